@@ -1,0 +1,1 @@
+"""Check that PyTorch models lower cleanly through ExecuTorch."""

@@ -1,0 +1,5 @@
+"""`python -m lowercheck`."""
+
+from lowercheck.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Writing a repository's first config, workflow and hook entry."""

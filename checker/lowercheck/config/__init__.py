@@ -1,0 +1,1 @@
+"""From lowercheck.yaml to a typed plan."""

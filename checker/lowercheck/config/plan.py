@@ -1,0 +1,166 @@
+"""The typed plan that a config resolves to: one `Pair` for each model and target.
+
+A reference to code is `FILE.py:NAME`, relative to the config's folder, or `package.module:NAME`.
+Every path in a pair is relative to that folder too, so that a pair means the same in any checkout.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from lowercheck.results import Stage
+
+Backend = Literal["vulkan", "tosa", "ethos-u", "xnnpack", "example", "recipe"]
+
+
+class Dimension(Struct, frozen=True, kw_only=True):
+    """A dynamic size. Dimensions with one name are equal."""
+
+    name: str
+    min: int
+    max: int
+    example: int
+
+
+class Input(Struct, frozen=True, kw_only=True):
+    """A random example tensor."""
+
+    shape: tuple[int | Dimension, ...]
+    dtype: str = "float32"  # an attribute of torch
+    range: tuple[float, float] | None = None  # inclusive; without it, normal floats and integers 0 and 1
+    keyword: str | None = None
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """Where a model comes from. One of `factory`, `class_` and `file` is set."""
+
+    factory: str | None = None
+    class_: str | None = None  # a module's class, any callable that returns a module, or an EagerModelBase
+    file: str | None = None  # a .pt2 file, or a .py file with ModelUnderTest and ModelInputs
+    args: tuple[Any, ...] = ()  # for `class_`
+    kwargs: dict[str, Any] = {}
+    weights: str | None = None
+    methods: dict[str, tuple[Input, ...]] = {}  # `inputs:` gives the method "forward"
+
+
+class Export(Struct, frozen=True, kw_only=True):
+    """How `torch.export` is called. Targets that agree on it share one export."""
+
+    strict: bool = False
+    int32_inputs: bool = False  # feed int64 example inputs as int32
+    static_shapes: bool = False  # ignore the model's dynamic shapes
+
+
+class Quantize(Struct, frozen=True, kw_only=True):
+    """Settings for the backend's own quantiser."""
+
+    weights: Literal["int8", "int4"] = "int8"
+    activations: Literal["int8", "int16", "dynamic", "float"] = "int8"
+    per_channel: bool = True
+    calibration: str | None = None  # a function that returns or yields tuples of arguments
+
+
+class Edge(Struct, frozen=True, kw_only=True):
+    """Changes to the backend's usual `EdgeCompileConfig`. Operators are named as `aten.sort.default`."""
+
+    check_ir_validity: bool | None = None
+    skip_dim_order: bool | None = None
+    core_aten_exceptions: tuple[str, ...] = ()
+    preserve_ops: tuple[str, ...] = ()
+    decompose: tuple[str, ...] = ()  # run torch's decompositions of these first
+
+
+class Tolerance(Struct, frozen=True, kw_only=True):
+    """Replacements for the numeric check's own tolerances."""
+
+    relative: float | None = None  # a share of the output's peak
+    absolute: float = 0.0
+    steps: float | None = None  # quantisation steps
+
+
+class Partitioner(Struct, frozen=True, kw_only=True):
+    """A backend with its options.
+
+    vulkan: its compile options; tosa: `spec`; ethos-u: `accelerator`, `system_config`, `memory_mode`,
+    `config_ini` and `extra_flags`; recipe: `function`.
+    """
+
+    backend: Backend
+    options: dict[str, Any] = {}
+
+
+class Pipeline(Struct, frozen=True, kw_only=True):
+    """Everything in the config that changes a pair's facts."""
+
+    partitioners: tuple[Partitioner, ...]  # the target's own, then those that it chains
+    export: Export = field(default_factory=Export)
+    quantize: Quantize | None = None
+    edge: Edge = field(default_factory=Edge)
+    emit: dict[str, bool | int] = {}  # fields of ExecutorchBackendConfig
+    passes: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()  # files or modules to import, or functions to call, that register patterns
+    numerics: bool = True
+    tolerance: Tolerance = field(default_factory=Tolerance)
+
+
+class Allow(Struct, frozen=True, kw_only=True):
+    """Leftovers that may stay. `op` and `module` are glob patterns."""
+
+    op: str = "*"
+    module: str = "*"
+    count: int | None = None
+    reason: str | None = None
+    line: int = 0  # in the config; an entry that several pairs share has one line
+
+
+class KnownFailure(Struct, frozen=True, kw_only=True):
+    """One crash to live with or, with the stage "numerics", one mismatch."""
+
+    reason: str
+    stage: Stage | Literal["numerics"]
+    pass_: str | None = None
+    type: str | None = None
+    line: int = 0
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """Everything in the config that changes a pair's verdict but not its facts."""
+
+    allow: tuple[Allow, ...] = ()
+    kernels: tuple[str, ...] = ()  # patterns of operators whose CPU kernels the team links itself
+    expect: tuple[str, ...] = ()
+    known_failures: tuple[KnownFailure, ...] = ()
+    max_partitions: int | None = None
+    max_pte_bytes: int | None = None
+    max_sram_bytes: int | None = None
+
+
+class Pair(Struct, frozen=True, kw_only=True):
+    """One model on one target."""
+
+    model: str
+    target: str
+    source: Source
+    pipeline: Pipeline
+    policy: Policy = field(default_factory=Policy)
+    timeout: float = 900.0  # seconds, for building the model and again for lowering it
+    line: int = 0  # of the model's entry in the config
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}/{self.target}"
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """One config, resolved."""
+
+    path: Path  # absolute
+    pairs: tuple[Pair, ...]  # in the config's order
+    baseline: Path  # absolute; it need not exist
+    template: Path | None = None
+    python_path: tuple[str, ...] = (".",)  # folders that go first on sys.path
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent

@@ -1,0 +1,1 @@
+"""Remedies that are tried by lowering again."""

@@ -1,0 +1,1 @@
+"""The REST client, the event context and the Action's steps."""

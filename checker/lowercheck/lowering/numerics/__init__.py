@@ -1,0 +1,1 @@
+"""Running what was lowered and comparing it with the model."""

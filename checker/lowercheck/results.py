@@ -1,0 +1,232 @@
+"""The result document: the only thing that crosses between layers.
+
+Workers fill in facts. `review` adds the verdicts: `status`, `findings`, `accepted` and `comparison`.
+Paths of the user's files are relative to the config's folder, with forward slashes.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+SCHEMA = 1
+NO_REASON = "the backend gave no reason"
+
+Status = Literal["pass", "fail", "error"]
+Stage = Literal["load", "export", "quantize", "lower", "emit"]
+PassStage = Literal["quantize", "edge", "backend", "emit"]
+
+
+class Located(Struct, kw_only=True):
+    """Where something comes from."""
+
+    file: str | None = None  # the nearest line in the user's repo; at worst, where the model is registered
+    line: int | None = None
+    code: str | None = None  # the text of that line
+    library_file: str | None = None  # the innermost line when it is in a library, relative to site-packages
+    library_line: int | None = None
+
+
+class Leftover(Located, kw_only=True):
+    """Calls of one operator, from one line and module, that stayed outside the delegates."""
+
+    id: int = 0  # its index in `Result.leftovers`
+    op: str
+    count: int = 1
+    reason: str = NO_REASON
+    tensors: str = ""  # "float32[2, 16] -> float32[2, 16], int64[2, 16]"
+    module: str = ""  # empty for the model's own forward
+    method: str = "forward"
+    call: str | None = None  # what the user called, when a decomposition produced the operator
+    role: Literal["cause", "knock-on", "quantize"] = "cause"
+    cause: int | None = None  # for a knock-on, the id of its cause; for a quantise node, of its neighbour
+    kernel: Literal["portable", "other", "none"] = "portable"
+    kernel_library: str | None = None  # which library, for `other`
+    taken_by: str | None = None  # a later backend of a chained target, which needs no CPU kernel for it
+    accepted: bool = False
+    accepted_by: Literal["allow", "baseline"] | None = None
+    accepted_reason: str | None = None
+
+
+class Refusal(Located, kw_only=True):
+    """An operator inside a delegate that the backend's own registry or input checks refuse."""
+
+    op: str
+    count: int = 1
+    reason: str
+    tensors: str = ""
+    module: str = ""
+
+
+class Rewrite(Struct, kw_only=True):
+    """What one pass or pattern changed, summed over its runs in one stage."""
+
+    name: str
+    stage: PassStage = "backend"
+    kind: Literal["pass", "pattern"] = "pass"
+    inside: str | None = None  # the pass that called it
+    team: bool = False  # its code is the user's own
+    removed: dict[str, int] = {}
+    added: dict[str, int] = {}
+    # Counts under: "arguments", "dtypes", "shapes", "layout", "connections", "constants added",
+    # "constants removed" and "constants changed".
+    changed: dict[str, int] = {}
+
+
+class PassRun(Struct, kw_only=True):
+    """One run of one pass."""
+
+    name: str
+    stage: PassStage
+    depth: int = 0
+    changed: bool = False
+    seconds: float = 0.0
+    rewrite: Rewrite | None = None
+    diff: str | None = None  # only for the pass that `explain --pass` names
+
+
+class Numerics(Struct, kw_only=True):
+    """How the lowered program's outputs compare with the model's."""
+
+    status: Literal["match", "mismatch", "partial", "skipped"] = "skipped"
+    checked_through: str | None = None  # the last pass checked, or what ran the final program
+    pass_: str | None = field(name="pass", default=None)  # where a mismatch begins
+    span: list[str] = []  # instead of `pass`: the candidates, when the graphs between cannot be run
+    reason: str | None = None  # why it is partial or skipped; for a mismatch, what differs
+    output: str | None = None  # the worst output
+    error: float | None = None  # its largest difference; None when that is not a finite number
+    tolerance: float | None = None
+    quantization_loss: float | None = None  # information: a share of the float output's peak
+
+
+class Crash(Located, kw_only=True):
+    """Why a pair did not lower."""
+
+    stage: Stage
+    pass_: str | None = field(name="pass", default=None)
+    type: str  # the root exception's class, or Timeout, Killed, or a signal's name
+    message: str
+    log: str | None = None  # the path of the full log
+
+
+class Step(Struct, kw_only=True):
+    """A partition or a leftover, in execution order."""
+
+    method: str = "forward"
+    backend: str | None = None  # None for a leftover
+    leftover: int | None = None  # its id
+    ops: dict[str, int] = {}
+    bytes_in: int | None = None  # what crosses a partition's boundary, at the upper bound of dynamic shapes
+    bytes_out: int | None = None
+
+
+class Estimates(Struct, kw_only=True):
+    """Vela's estimates for an Ethos-U program. None where Vela gives none."""
+
+    sram_bytes: int | None = None
+    flash_bytes: int | None = None
+    cycles: int | None = None
+
+
+class Finding(Struct, kw_only=True):
+    """A verdict other than a leftover, a refusal, a mismatch or a crash, which speak for themselves."""
+
+    level: Literal["error", "note"]  # an error fails the pair
+    kind: str  # such as "partitions", "size", "sram", "expect", "unused-allow" or "known-failure"
+    message: str
+
+
+class Result(Struct, kw_only=True):
+    """One model on one target."""
+
+    model: str
+    target: str
+    status: Status = "error"
+    cached: bool = False
+    partitions: int | None = None  # None when the pair did not get as far as partitions
+    delegated_ops: int = 0
+    total_ops: int = 0  # delegated operators and leftovers; quantise nodes count in neither
+    leftovers: list[Leftover] = []
+    harmless: dict[str, int] = {}  # outside the delegates by design, such as shape arithmetic
+    refused: list[Refusal] = []
+    rewrites: list[Rewrite] = []
+    unchanged_passes: int = 0
+    passes: list[PassRun] = []  # every run in order; in reports only on request
+    numerics: Numerics = field(default_factory=Numerics)
+    error: Crash | None = None
+    known_failure: str | None = None  # the config's reason, when it excuses the crash or the mismatch
+    findings: list[Finding] = []
+    steps: list[Step] = []
+    pte_bytes: int | None = None
+    pte_sha256: str | None = None
+    estimates: Estimates | None = None
+
+    def root_cause(self, leftover: Leftover) -> Leftover:
+        """The leftover that this one is folded under, or itself."""
+        for _ in range(2):  # a quantise node's neighbour may be a knock-on
+            if leftover.cause is not None:
+                leftover = self.leftovers[leftover.cause]
+        return leftover
+
+
+class Delta(Struct, kw_only=True):
+    """A number at the base and at the head."""
+
+    base: int
+    head: int
+
+
+class Change(Struct, kw_only=True):
+    """How one pair differs from the base. A `count` in the lists is the size of the difference."""
+
+    model: str
+    target: str
+    kind: Literal["changed", "added", "dropped"] = "changed"
+    base_status: Status | None = None
+    head_status: Status | None = None
+    new_leftovers: list[Leftover] = []
+    fixed_leftovers: list[Leftover] = []
+    newly_accepted: list[str] = []  # what the change itself waves through, a phrase each
+    rewrites_started: list[str] = []
+    rewrites_stopped: list[str] = []
+    base_numerics: str | None = None  # both set only when the status of the numbers changed
+    head_numerics: str | None = None
+    # Those that changed, of: "partitions", "pte_bytes", "boundary_bytes", "sram_bytes", "flash_bytes"
+    # and "cycles".
+    deltas: dict[str, Delta] = {}
+
+
+class Comparison(Struct, kw_only=True):
+    """The base against the head."""
+
+    base: str  # a commit id, or the name of a results file
+    source: Literal["lowered", "saved"] = "lowered"
+    problem: str | None = None  # why there is nothing to compare with
+    base_versions: dict[str, str] = {}
+    changes: list[Change] = []  # only the pairs that differ
+
+
+class Shard(Struct, kw_only=True):
+    """One part of a run that is split over machines."""
+
+    index: int  # from 1
+    count: int
+    plan: str  # a digest of all the run's pair names, so that parts of different runs do not merge
+
+
+class Report(Struct, kw_only=True):
+    """One run."""
+
+    schema: int = SCHEMA
+    config: str = "lowercheck.yaml"  # relative to the repository's root
+    commit: str | None = None
+    versions: dict[str, str] = {}
+    shard: Shard | None = None
+    results: list[Result] = []
+    not_checked: list[str] = []  # "model/target" for registered pairs that the command line left out
+    notes: list[str] = []  # about the whole run, such as an `allow` entry that matches nothing
+    comparison: Comparison | None = None
+
+    @property
+    def passed(self) -> bool:
+        """A run that checked nothing is not a pass, although one shard of a run may be empty."""
+        return bool(self.results or self.shard) and all(result.status == "pass" for result in self.results)

@@ -1,0 +1,3 @@
+"""lowercheck's own version."""
+
+VERSION = "0.1.0"
