@@ -1,1 +1,1 @@
-"""Rendering results."""
+"""From a report to words. Wording is written once, with names in backticks; each format only lays it out."""

@@ -1,0 +1,82 @@
+"""The options that choose a report's format and place, and writing it there."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from lowercheck.files import write_atomically
+from lowercheck.report.document import render_json
+from lowercheck.report.terminal import render_text
+from lowercheck.results import Report
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def output_options(command: Command) -> Command:
+    """Adds the parameters `format`, `output` and `verbose`."""
+    options = (
+        click.option(
+            "--format",
+            type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False),
+            default="text",
+            help="The report's format.",
+        ),
+        click.option(
+            "--output",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Write the report to this file, and a text report to standard output.",
+        ),
+        click.option("-v", "--verbose", is_flag=True, help="List every rewrite and accepted leftover."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def write_report(
+    report: Report,
+    *,
+    format: str,
+    output: Path | None,
+    verbose: bool,
+    template: Path | None = None,
+    config: Path | None = None,
+) -> None:
+    """With `config`, the config's path, the terminal's paths and commands work from the current folder."""
+    from_here = Path(os.path.relpath(config)).as_posix() if config and _same_drive(config) else None
+    to_stdout = output is None or str(output) in ("-", "/dev/stdout")
+    if format == "text" or not to_stdout:
+        # First, so that a file that cannot be written does not lose the verdict.
+        sys.stdout.write(render_text(report, color=wants_color(), verbose=verbose, config=from_here))
+        sys.stdout.flush()
+    if output is not None and not to_stdout:
+        write_atomically(output, _render(report, format, verbose, template).encode(errors="replace"))
+    elif format != "text":
+        sys.stdout.write(_render(report, format, verbose, template))
+
+
+def wants_color() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def _same_drive(path: Path) -> bool:
+    return path.absolute().drive == Path.cwd().drive
+
+
+def _render(report: Report, format: str, verbose: bool, template: Path | None) -> str:
+    # Jinja takes longer to import than a cached run takes.
+    if format == "markdown":
+        from lowercheck.report.markdown import render_markdown
+
+        return render_markdown(report, template=template)
+    if format == "html":
+        from lowercheck.report.html import render_html
+
+        return render_html(report)
+    return render_json(report) if format == "json" else render_text(report, verbose=verbose)

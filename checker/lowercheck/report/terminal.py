@@ -1,0 +1,171 @@
+"""The report for a terminal or a log: findings, then the table, then the verdict, where the eye lands."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from lowercheck.report import changes, rewrites, summary
+from lowercheck.report.diagnostic import Diagnostic
+from lowercheck.report.findings import report_findings
+from lowercheck.report.links import at_line, beside
+from lowercheck.report.text import one_line, pieces, tally, without_commands
+from lowercheck.results import Located, Report, Result
+from lowercheck.review.phrases import counted, pair_name
+
+_STYLES = {
+    **dict.fromkeys(("error", "fail", "worse", "mismatch"), "1;31"),
+    **dict.fromkeys(("known", "look", "skipped"), "1;33"),
+    **dict.fromkeys(("pass", "better"), "1;32"),
+    **dict.fromkeys(("note", "accepted", "gutter"), "1;34"),
+    "strong": "1",
+    "quiet": "2",
+}
+_LEVELS = {"known": "known failure"}
+_TRENDS = {"same": "changed", "look": "review"}
+_LONGEST_LINE = 2000
+
+
+def render_text(
+    report: Report, *, color: bool = False, verbose: bool = False, config: str | None = None
+) -> str:
+    """`config` is the config's path from the reader's folder; by default that is the repository's root."""
+    terminal = _Terminal(report, color, verbose, config or report.config)
+    paragraphs = ("\n".join(lines) for lines in terminal.paragraphs())
+    return without_commands("\n\n".join(filter(None, paragraphs)) + "\n")
+
+
+class _Terminal:
+    def __init__(self, report: Report, color: bool, verbose: bool, config: str) -> None:
+        self.report, self.color, self.verbose, self.config = report, color, verbose, config
+
+    def paint(self, text: str, style: str = "") -> str:
+        """All text passes through here, so that none can move the cursor or start a line."""
+        text = one_line(text, _LONGEST_LINE)
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color and style in _STYLES and text else text
+
+    def say(self, label: str, text: str, style: str) -> str:
+        return f"{self.paint(label + ':', style)} {self.paint(text)}"
+
+    def paragraphs(self) -> Iterator[Iterator[str]]:
+        findings = report_findings(self.report)
+        if self.verbose:
+            yield from map(self.pair_in_depth, self.report.results)
+        for finding in findings:
+            if finding.level in ("error", "known") or (self.verbose and finding.level == "accepted"):
+                yield self.finding(finding)
+        yield self.table()
+        pair_changes = changes.pair_changes(self.report)
+        yield self.changes(pair_changes)
+        yield self.remarks(findings)
+        yield self.verdict(changes.overall(self.report, pair_changes))
+
+    def place(self, place: Located) -> str:
+        return at_line(beside(self.config, place.file), place.line) if place.file else ""
+
+    def finding(self, finding: Diagnostic) -> Iterator[str]:
+        level = self.paint(_LEVELS.get(finding.level, finding.level) + ":", finding.level)
+        title = self.paint(f"{_plain(finding.subject)}: {finding.title}", "strong")
+        yield f"{level} {title}" + (" " + self.paint("(new)", "look") if finding.new else "")
+        place = finding.place or Located()
+        margin = " " * max(len(str(place.line or "")), 2)
+        if place.file:
+            yield f"{margin}{self.paint('-->', 'gutter')} {self.paint(self.place(place))}"
+        if place.code:
+            bar = self.paint("|", "gutter")
+            number = self.paint(str(place.line or "").rjust(len(margin)), "gutter")
+            yield from (
+                f"{margin} {bar}",
+                f"{number} {bar} {self.paint(place.code.strip())}",
+                f"{margin} {bar}",
+            )
+        for label, text in (*finding.why, *finding.details):
+            yield f"{margin} {self.paint('=', 'gutter')} {self.say(label, _plain(text), 'strong')}"
+        if command := finding.command(self.config):
+            yield f"{margin} {self.paint('=', 'gutter')} {self.say('help', command, 'strong')}"
+
+    def table(self) -> Iterator[str]:
+        if not self.report.results:
+            return
+        head = ("", "model", "target", "partitions", "delegated", "leftovers", "numbers", "size", "rewrites")
+        rows: list[Sequence[str]] = [head]
+        for result in self.report.results:
+            row = summary.figures(result)
+            names, others = rewrites.headline_names(result)
+            cells = (
+                *(row.status, result.model, result.target),
+                *(row.partitions, row.delegated, row.leftovers, row.numbers, row.size),
+                ", ".join(names) + (f" +{others}" if others else "") or summary.ABSENT,
+            )
+            rows.append([one_line(cell, 120) for cell in cells])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        widths[-1] = 0
+        for cells_ in rows:
+            styles = ["quiet"] * 9 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", "quiet"]
+            yield "  ".join(
+                self.paint(cell.ljust(width), style)
+                for cell, width, style in zip(cells_, widths, styles, strict=True)
+            )
+
+    def changes(self, pair_changes: list[changes.PairChange]) -> Iterator[str]:
+        if self.report.comparison:
+            yield self.say("base", _plain(changes.basis(self.report, self.report.comparison)), "strong")
+        for change in pair_changes:
+            yield self.say(
+                _TRENDS.get(change.trend, change.trend), f"{change.model} on {change.target}", change.trend
+            )
+            for effect in change.effects:
+                place = f" at {self.place(effect.place)}" if effect.place and effect.place.file else ""
+                yield "  " + self.paint(_plain(effect.text) + place)
+
+    def remarks(self, findings: list[Diagnostic]) -> Iterator[str]:
+        for result in self.report.results:
+            if estimates := summary.figures(result).estimates:
+                yield self.say("Vela estimates", f"{result.model} on {result.target}: {estimates}", "note")
+        for finding in findings:
+            subject = _plain(finding.subject)
+            if finding.level == "note":
+                yield self.say("note", f"{subject}: {finding.title}", "note")
+            elif finding.level == "accepted" and not self.verbose:
+                for label, text in finding.why:
+                    if label == "kernel":
+                        yield self.say("note", f"{subject}: {text}", "note")
+        for note in self.report.notes:
+            yield self.say("note", note, "note")
+        for sentence in summary.unchecked(self.report):
+            yield self.say("not checked", _plain(sentence), "skipped")
+
+    def verdict(self, overall: str | None) -> Iterator[str]:
+        words = summary.verdict(self.report) + (f"; {overall}" if overall else "")
+        cached = sum(result.cached for result in self.report.results)
+        shown = [
+            f"{name} {self.report.versions[name]}" for name in self.report.versions if name == "executorch"
+        ]
+        asides = [summary.versions(self.report)] if self.verbose and self.report.versions else shown
+        if cached:
+            asides.append(f"{cached:,} from the cache")
+        aside = " " + self.paint(f"({', '.join(asides)})", "quiet") if asides else ""
+        yield self.paint(words, "pass" if self.report.passed else "fail") + aside
+
+    def pair_in_depth(self, result: Result) -> Iterator[str]:
+        yield self.paint(pair_name(result), "strong")
+        boundary = summary.figures(result).boundary
+        facts = [
+            *summary.measurements(result),
+            "" if boundary == summary.ABSENT else f"{boundary} cross the delegates' boundaries",
+            f"outside the delegates by design: {tally(result.harmless, 8)}" if result.harmless else "",
+        ]
+        yield from ("  " + self.paint(_plain(fact)) for fact in facts if fact)
+        for rewrite in rewrites.ranked(result.rewrites):
+            about = _plain(f"({rewrites.kind_of(rewrite)}; {rewrites.origin(rewrite)})")
+            yield f"  {self.paint(rewrite.name, 'note')} {self.paint(about, 'quiet')}"
+            yield "    " + self.paint(_plain(rewrites.effect(rewrite, 20)))
+        if idle := rewrites.idle_passes(result):
+            text = "changed nothing: " + ", ".join(one_line(name) for name in idle)
+            yield from ("  " + self.paint(line, "quiet") for line in textwrap.wrap(text, 110))
+        elif result.unchanged_passes:
+            yield "  " + self.paint(
+                f"{counted(result.unchanged_passes, 'pass run')} changed nothing", "quiet"
+            )
+
+
+def _plain(wording: str) -> str:
+    return "".join(pieces(wording))

@@ -1,0 +1,155 @@
+"""Reports written out by hand, for the tests of every format."""
+
+from lowercheck.results import (
+    Change,
+    Comparison,
+    Crash,
+    Delta,
+    Estimates,
+    Finding,
+    Leftover,
+    Numerics,
+    PassRun,
+    Refusal,
+    Report,
+    Result,
+    Rewrite,
+    Step,
+)
+
+SELECT = Rewrite(
+    name="DecomposeSelectPass",
+    removed={"aten.select_copy.int": 1},
+    added={"aten.slice_copy.Tensor": 1, "aten.squeeze_copy.dims": 1},
+)
+RMS_NORM = Rewrite(
+    name="rms_norm",
+    kind="pattern",
+    inside="FusePatternsPass",
+    removed={"aten.mul.Tensor": 2, "aten.rsqrt.default": 1},
+    added={"et_vk.rms_norm.default": 1},
+)
+SCALARS = Rewrite(name="ScalarsToAttributePass", stage="quantize", changed={"constants added": 2})
+
+
+def leftover(op="aten.sort.default", **fields):
+    usual = {
+        "file": "models/detector.py",
+        "line": 41,
+        "code": "scores = torch.sort(x).values",
+        "module": "head",
+        "reason": "no operator implementation",
+    }
+    return Leftover(op=op, **usual | fields)
+
+
+def result(*leftovers, **fields):
+    for index, one in enumerate(leftovers):
+        one.id = index
+    left = sum(one.count for one in leftovers if one.role != "quantize")
+    usual = {
+        "model": "detector",
+        "target": "vulkan",
+        "status": "pass" if all(one.accepted for one in leftovers) else "fail",
+        "partitions": 1,
+        "delegated_ops": 40,
+        "total_ops": 40 + left,
+        "numerics": Numerics(status="match"),
+        "pte_bytes": 12_345,
+        "steps": [
+            Step(backend="VulkanBackend", ops={"aten.linear.default": 40}, bytes_in=1000, bytes_out=500),
+            *(Step(leftover=one.id, ops={one.op: 1}) for one in leftovers for _ in range(one.count)),
+        ],
+    }
+    return Result(leftovers=list(leftovers), **usual | fields)
+
+
+def report(*results, **fields):
+    return Report(results=list(results), **{"versions": {"executorch": "1.6.0"}} | fields)
+
+
+def compared(*results, changes=(), **fields):
+    return report(*results, comparison=Comparison(base="ab12" * 10, changes=list(changes), **fields))
+
+
+def crashed(**fields):
+    error = Crash(stage="lower", pass_="FuseBatchNormPass", type="AssertionError", message="no bias")
+    return Result(**{"model": "llama", "target": "vulkan", "error": error} | fields)
+
+
+def everything(text):
+    """A report with every kind of finding, and `text` in every field that comes from a model or a config."""
+    place = {"file": text, "line": 3, "code": text, "library_file": text, "library_line": 4}
+    about = place | {"reason": text, "tensors": text, "module": text}
+    rewrite = Rewrite(name=text, inside=text, removed={text: 1}, added={text: 2}, changed={text: 1})
+    leftovers = [
+        leftover(text, **about, call=text, method=text, kernel="none"),
+        leftover(text, **about, role="knock-on", cause=0, kernel="other", kernel_library=text),
+        leftover(text, **about, taken_by=text, accepted=True, accepted_by="allow", accepted_reason=text),
+    ]
+    failing = result(
+        *leftovers,
+        model=text,
+        target=text,
+        refused=[Refusal(op=text, **about)],
+        numerics=Numerics(status="mismatch", pass_=text, reason=text, output=text, error=1.0, tolerance=0.1),
+        findings=[Finding(level=level, kind=text, message=text) for level in ("error", "note")],
+        rewrites=[rewrite],
+        passes=[
+            PassRun(name=text, stage="edge", changed=True, rewrite=rewrite),
+            PassRun(name=text + "2", stage="edge"),
+        ],
+        harmless={text: 1},
+        estimates=Estimates(sram_bytes=1, flash_bytes=2, cycles=3),
+    )
+    failing.steps[0] = Step(method=text, backend=text, ops={text: 1})
+    known = crashed(
+        model=text,
+        status="pass",
+        known_failure=text,
+        error=Crash(stage="lower", pass_=text, type=text, message=text, log=text, **place),
+        numerics=Numerics(reason=text),
+    )
+    partial = result(target=text, numerics=Numerics(status="partial", checked_through=text, reason=text))
+    change = Change(
+        model=text,
+        target=text,
+        base_status="pass",
+        head_status="fail",
+        new_leftovers=leftovers,
+        fixed_leftovers=leftovers,
+        newly_accepted=[text],
+        rewrites_started=[text],
+        rewrites_stopped=[text],
+        base_numerics=text,
+        head_numerics=text,
+        deltas={"partitions": Delta(base=1, head=2), text: Delta(base=1, head=2)},
+    )
+    return report(
+        failing,
+        known,
+        partial,
+        config=text,
+        commit=text,
+        versions={text: text},
+        notes=[text],
+        not_checked=[text],
+        comparison=Comparison(base=text, source="saved", base_versions={text: "0"}, changes=[change]),
+    )
+
+
+def large(models, findings):
+    """Failing models whose findings do not fold."""
+    return report(
+        *(
+            result(
+                *(
+                    leftover(f"aten.op{line}.default", line=line, tensors="float32[2, 16]")
+                    for line in range(1, findings + 1)
+                ),
+                model=f"model{number}",
+                rewrites=[SCALARS, SELECT, RMS_NORM],
+            )
+            for number in range(models)
+        )
+    )
