@@ -7,7 +7,7 @@ from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.diagnostic import Diagnostic
 from lowercheck.report.findings import report_findings
 from lowercheck.report.links import at_line, beside
-from lowercheck.report.text import one_line, pieces, tally, without_commands
+from lowercheck.report.text import one_line, plain, tally, without_commands
 from lowercheck.results import Located, Report, Result
 from lowercheck.review.phrases import counted, pair_name
 
@@ -63,7 +63,7 @@ class _Terminal:
 
     def finding(self, finding: Diagnostic) -> Iterator[str]:
         level = self.paint(_LEVELS.get(finding.level, finding.level) + ":", finding.level)
-        title = self.paint(f"{_plain(finding.subject)}: {finding.title}", "strong")
+        title = self.paint(f"{plain(finding.subject)}: {finding.title}", "strong")
         yield f"{level} {title}" + (" " + self.paint("(new)", "look") if finding.new else "")
         place = finding.place or Located()
         margin = " " * max(len(str(place.line or "")), 2)
@@ -78,7 +78,7 @@ class _Terminal:
                 f"{margin} {bar}",
             )
         for label, text in (*finding.why, *finding.details):
-            yield f"{margin} {self.paint('=', 'gutter')} {self.say(label, _plain(text), 'strong')}"
+            yield f"{margin} {self.paint('=', 'gutter')} {self.say(label, plain(text), 'strong')}"
         if command := finding.command(self.config):
             yield f"{margin} {self.paint('=', 'gutter')} {self.say('help', command, 'strong')}"
 
@@ -107,21 +107,21 @@ class _Terminal:
 
     def changes(self, pair_changes: list[changes.PairChange]) -> Iterator[str]:
         if self.report.comparison:
-            yield self.say("base", _plain(changes.basis(self.report, self.report.comparison)), "strong")
+            yield self.say("base", plain(changes.basis(self.report, self.report.comparison)), "strong")
         for change in pair_changes:
             yield self.say(
                 _TRENDS.get(change.trend, change.trend), f"{change.model} on {change.target}", change.trend
             )
             for effect in change.effects:
                 place = f" at {self.place(effect.place)}" if effect.place and effect.place.file else ""
-                yield "  " + self.paint(_plain(effect.text) + place)
+                yield "  " + self.paint(plain(effect.text) + place)
 
     def remarks(self, findings: list[Diagnostic]) -> Iterator[str]:
         for result in self.report.results:
             if estimates := summary.figures(result).estimates:
                 yield self.say("Vela estimates", f"{result.model} on {result.target}: {estimates}", "note")
         for finding in findings:
-            subject = _plain(finding.subject)
+            subject = plain(finding.subject)
             if finding.level == "note":
                 yield self.say("note", f"{subject}: {finding.title}", "note")
             elif finding.level == "accepted" and not self.verbose:
@@ -131,7 +131,7 @@ class _Terminal:
         for note in self.report.notes:
             yield self.say("note", note, "note")
         for sentence in summary.unchecked(self.report):
-            yield self.say("not checked", _plain(sentence), "skipped")
+            yield self.say("not checked", plain(sentence), "skipped")
 
     def verdict(self, overall: str | None) -> Iterator[str]:
         words = summary.verdict(self.report) + (f"; {overall}" if overall else "")
@@ -153,11 +153,11 @@ class _Terminal:
             "" if boundary == summary.ABSENT else f"{boundary} cross the delegates' boundaries",
             f"outside the delegates by design: {tally(result.harmless, 8)}" if result.harmless else "",
         ]
-        yield from ("  " + self.paint(_plain(fact)) for fact in facts if fact)
+        yield from ("  " + self.paint(plain(fact)) for fact in facts if fact)
         for rewrite in rewrites.ranked(result.rewrites):
-            about = _plain(f"({rewrites.kind_of(rewrite)}; {rewrites.origin(rewrite)})")
+            about = plain(f"({rewrites.kind_of(rewrite)}; {rewrites.origin(rewrite)})")
             yield f"  {self.paint(rewrite.name, 'note')} {self.paint(about, 'quiet')}"
-            yield "    " + self.paint(_plain(rewrites.effect(rewrite, 20)))
+            yield "    " + self.paint(plain(rewrites.effect(rewrite, 20)))
         if idle := rewrites.idle_passes(result):
             text = "changed nothing: " + ", ".join(one_line(name) for name in idle)
             yield from ("  " + self.paint(line, "quiet") for line in textwrap.wrap(text, 110))
@@ -165,7 +165,3 @@ class _Terminal:
             yield "  " + self.paint(
                 f"{counted(result.unchanged_passes, 'pass run')} changed nothing", "quiet"
             )
-
-
-def _plain(wording: str) -> str:
-    return "".join(pieces(wording))

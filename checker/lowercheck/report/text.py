@@ -33,6 +33,10 @@ def pieces(wording: str) -> list[str]:
     return re.split(r"`([^`]+)`", wording)
 
 
+def plain(wording: str) -> str:
+    return "".join(pieces(wording))
+
+
 def listed(items: Iterable[str], most: int = 4) -> str:
     """`a, b and c`, or `a, b, c and 5 more`, without repeats."""
     names = list(dict.fromkeys(items))

@@ -1,0 +1,44 @@
+"""What the comment's and the page's templates share."""
+
+from importlib.resources import files
+from typing import Any
+
+from lowercheck.report import changes, rewrites, summary
+from lowercheck.report.links import at_line, beside
+from lowercheck.report.text import tally
+from lowercheck.results import Located, Report
+from lowercheck.review.phrases import counted
+
+OPTIONS: dict[str, Any] = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
+
+
+def shipped(name: str) -> str:
+    return files("lowercheck.templates").joinpath(name).read_text(encoding="utf-8")
+
+
+def sentence(wording: str) -> str:
+    return wording[:1].upper() + wording[1:]
+
+
+def shared_names(report: Report) -> dict[str, Any]:
+    def path_of(place: Located) -> str:
+        return at_line(beside(report.config, place.file or ""), place.line)
+
+    pair_changes = changes.pair_changes(report)
+    return {
+        "report": report,
+        "verdict": summary.verdict(report),
+        "overall": changes.overall(report, pair_changes),
+        "basis": report.comparison and changes.basis(report, report.comparison),
+        "changes": pair_changes,
+        "unchecked": summary.unchecked(report),
+        "versions": summary.versions(report),
+        "figures": summary.figures,
+        "measurements": lambda result: list(summary.measurements(result)),
+        "kind_of": rewrites.kind_of,
+        "effect": rewrites.effect,
+        "path_of": path_of,
+        "counted": counted,
+        "sentence": sentence,
+        "tally": tally,
+    }
