@@ -37,6 +37,10 @@ class PairChange(NamedTuple):
     trend: Trend
     effects: list[Effect]
 
+    @property
+    def label(self) -> str:
+        return {"same": "changed", "look": "review"}.get(self.trend, self.trend)
+
 
 def pair_changes(report: Report) -> list[PairChange]:
     """The worst first."""

@@ -32,7 +32,6 @@ class Diagnostic(Struct, kw_only=True):
     why: list[Detail] = []  # kept as long as the finding is
     details: list[Detail] = []  # dropped first when room is short
     explainable: bool = False  # whether `lowercheck explain` can help
-    reproducible: bool = False  # whether `explain --repro` can
     new: bool = False  # not there at the base
     leftovers: list[int] = []  # the ids that it stands for, in its first target's result
 

@@ -65,9 +65,8 @@ def _crash(result: Result, crash: Crash) -> Diagnostic:
     details = [*_library(crash), *([Detail("log", named(crash.log))] if crash.log else [])]
     diagnostic = _excusable(result, title, why, details)
     diagnostic.place = crash
-    diagnostic.explainable = diagnostic.reproducible = (
-        diagnostic.explainable and crash.stage not in ("load", "export")  # there is no graph to work on
-    )
+    if crash.stage in ("load", "export"):  # there is no graph to work on
+        diagnostic.explainable = False
     return diagnostic
 
 
@@ -105,7 +104,6 @@ def _excusable(result: Result, title: str, why: list[Detail], details: list[Deta
         why=[*why, Detail("known", result.known_failure or "")] if known else why,
         details=details,
         explainable=not known,
-        reproducible=not known,
     )
 
 

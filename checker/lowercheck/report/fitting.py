@@ -42,8 +42,7 @@ def _shrinking(room: Room) -> Iterator[Room]:
     yield (room := room._replace(extras=False))
     yield (room := room._replace(items=min(room.items, 50)))
     yield (room := room._replace(details=False))
-    yield (room := room._replace(items=min(room.items, 10)))
-    yield room._replace(items=min(room.items, 3))
+    yield room._replace(items=min(room.items, 10))
 
 
 def _fits(text: str, limit: int) -> bool:

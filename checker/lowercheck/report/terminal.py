@@ -20,7 +20,6 @@ _STYLES = {
     "quiet": "2",
 }
 _LEVELS = {"known": "known failure"}
-_TRENDS = {"same": "changed", "look": "review"}
 _LONGEST_LINE = 2000
 
 
@@ -109,9 +108,7 @@ class _Terminal:
         if self.report.comparison:
             yield self.say("base", plain(changes.basis(self.report, self.report.comparison)), "strong")
         for change in pair_changes:
-            yield self.say(
-                _TRENDS.get(change.trend, change.trend), f"{change.model} on {change.target}", change.trend
-            )
+            yield self.say(change.label, f"{change.model} on {change.target}", change.trend)
             for effect in change.effects:
                 place = f" at {self.place(effect.place)}" if effect.place and effect.place.file else ""
                 yield "  " + self.paint(plain(effect.text) + place)

@@ -1,0 +1,64 @@
+"""One page that needs no network and no script."""
+
+from typing import NamedTuple
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
+
+from lowercheck.report import rewrites, templating
+from lowercheck.report.diagnostic import LEVELS, Diagnostic
+from lowercheck.report.findings import changes_by_pair, pair_findings
+from lowercheck.report.grid import cell, grids
+from lowercheck.report.strip import Partition, Phase, Stretch, strips, timeline
+from lowercheck.report.text import one_line, pieces, plain, size, without_commands
+from lowercheck.results import Change, Report, Result
+
+_LONGEST_TEXT = 10_000
+
+
+class Program(NamedTuple):
+    """One pair's part of the page."""
+
+    result: Result
+    findings: list[Diagnostic]
+    strips: dict[str, list[Partition | Stretch]]
+    timeline: list[Phase]
+
+    @property
+    def passed(self) -> bool:
+        return self.result.status == "pass"
+
+
+def render_html(report: Report) -> str:
+    environment = Environment(undefined=StrictUndefined, finalize=_printable, **templating.OPTIONS)
+    environment.filters |= {"words": _words, "plain": plain, "size": size}
+    environment.tests["partition"] = lambda block: isinstance(block, Partition)
+    changes = changes_by_pair(report)
+    page = environment.from_string(templating.shipped("page.html.j2")).render(
+        templating.shared_names(report),
+        style=Markup(templating.shipped("page.css")),
+        tables=grids(report.results),
+        programs=[_program(one, changes.get((one.model, one.target))) for one in report.results],
+        anchors={(one.model, one.target): f"p{index}" for index, one in enumerate(report.results)},
+        cell=cell,
+        kinds=rewrites.KINDS,
+        stages=rewrites.STAGES,
+    )
+    return without_commands(page) + "\n"
+
+
+def _program(result: Result, change: Change | None) -> Program:
+    findings = sorted(pair_findings(result, change), key=lambda finding: LEVELS.index(finding.level))
+    finding_of = {id_: index for index, finding in enumerate(findings) for id_ in finding.leftovers}
+    return Program(result, findings, strips(result, finding_of), timeline(result))
+
+
+def _printable(value: object) -> object:
+    return one_line(value, _LONGEST_TEXT) if type(value) is str else value
+
+
+def _words(wording: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if index % 2 else escape(piece)
+        for index, piece in enumerate(pieces(one_line(wording, _LONGEST_TEXT)))
+    )
