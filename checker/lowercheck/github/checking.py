@@ -1,0 +1,111 @@
+"""The steps that reach a verdict, and what they leave on the run's page."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from lowercheck.errors import LowercheckError
+from lowercheck.files import write_atomically
+from lowercheck.github.context import Context
+from lowercheck.github.history import has_commit
+from lowercheck.github.job import Job
+from lowercheck.github.posting import links_for, team_template
+from lowercheck.github.runner import SUMMARY_LIMIT, commands_ignored, set_outputs, write_summary
+from lowercheck.report.annotations import render_annotations
+from lowercheck.report.document import render_json
+from lowercheck.report.html import render_html
+from lowercheck.report.markdown import render_markdown
+from lowercheck.report.terminal import render_text
+from lowercheck.results import Comparison, Report
+from lowercheck.review.saved import merge, read_report
+
+
+def check(job: Job, context: Context, run_check: Callable[[list[str]], object]) -> Report:
+    """`run_check` is `lowercheck check`, given its arguments."""
+    set_outputs(status="error")  # until there is a verdict
+    os.environ["LOWERCHECK_CACHE_DIR"] = str(
+        job.cache
+    )  # never the checkout's, where a commit can put entries
+    draft = job.folder / "draft.json"
+    base = _base(job)
+    args = [*job.args, "--config", str(job.config_path()), "--all-passes", "--format", "json"]
+    args += ["--output", str(draft)]
+    args += ["--base", base] if base else []
+    args += ["--shard", job.shard] if job.shard else []
+    with commands_ignored():
+        run_check(args)
+
+    report = read_report(draft)
+    if job.compare and not base:
+        report.comparison = _no_comparison(job, context)
+    _keep_logs(job, report)
+    _publish(job, context, report)
+    return report
+
+
+def merge_shards(job: Job, context: Context) -> Report:
+    files = sorted(job.shards.rglob(job.results.name))  # a lone artifact gets no folder of its own
+    if not files:
+        raise LowercheckError(
+            "no shard left results. Give this job the same `config` and `name` as the shards."
+        )
+    report = merge([read_report(file) for file in files])
+    with commands_ignored():
+        print(render_text(report), end="")
+    _publish(job, context, report)
+    return report
+
+
+def _base(job: Job) -> str | None:
+    """The base's own results, which were made with its own ExecuTorch; or else its commit, to lower."""
+    if job.base is None:
+        return None
+    try:
+        if read_report(job.saved).commit == job.base:
+            return str(job.saved)
+    except LowercheckError:  # none were saved, or they are damaged
+        pass
+    return job.base if has_commit(job.checkout, job.base) else None
+
+
+def _no_comparison(job: Job, context: Context) -> Comparison | None:
+    if job.base:
+        return Comparison(base=job.base, problem="the base commit could not be fetched")
+    if pull := context.event.pull_request:
+        problem = (
+            "the checkout is not the pull request's merge commit, and lacks the history to find its base"
+        )
+        return Comparison(base=pull.base.sha, problem=problem)
+    return None
+
+
+def _keep_logs(job: Job, report: Report) -> None:
+    """The runner is gone by the time that anyone reads the report, so crash logs go in the artifact."""
+    for result in report.results:
+        if result.error and result.error.log:
+            log, result.error.log = Path(result.error.log), None
+            if log.is_file() and log.resolve().is_relative_to(job.cache.resolve()):
+                result.error.log = f"logs/{log.name}"
+                (job.upload / "logs").mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(log, job.upload / result.error.log)
+
+
+def _publish(job: Job, context: Context, report: Report) -> None:
+    page = job.upload / "report.html"
+    write_atomically(job.results, render_json(report).encode())
+    write_atomically(page, render_html(report).encode())
+    failed = sum(result.status != "pass" for result in report.results)
+    set_outputs(status="pass" if report.passed else "fail", failed=failed, results=job.results, page=page)
+    if job.shard:  # the job that merges speaks for all of them
+        return
+    if report.commit and not context.event.pull_request:
+        write_atomically(job.saved, render_json(msgspec.structs.replace(report, comparison=None)).encode())
+        set_outputs(saved_key=job.saved_key(report.commit))
+    print(render_annotations(report), end="", flush=True)
+    links = links_for(report, context)
+    write_summary(
+        render_markdown(report, links=links, template=team_template(job.config), limit=SUMMARY_LIMIT)
+    )

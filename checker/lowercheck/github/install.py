@@ -1,0 +1,95 @@
+"""Adding lowercheck to the environment where the models run, without moving its torch or ExecuTorch."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from lowercheck.config.plan import Plan
+from lowercheck.errors import SetupError
+from lowercheck.github import bootstrap
+from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, project_name
+from lowercheck.github.history import is_tracked
+
+RELEASES = (  # the default is first
+    {"executorch": "1.6.0", "torch": "2.15.0"},
+    {"executorch": "1.5.1", "torch": "2.14.1"},
+    {"executorch": "1.4.1", "torch": "2.13.0"},
+)
+NEVER_MOVED = ("executorch", "torch", "torchao")
+
+
+def find_environment(python: str | None, plan: Plan) -> Environment:
+    """The job's own. uv and Poetry build a .venv without putting it on the path."""
+    environment = _describe(python or "python")
+    if python or "executorch" in environment.versions:
+        return environment
+    for folder in (plan.root / ".venv", Path(".venv").absolute()):
+        found = shutil.which("python", path=folder / ("Scripts" if os.name == "nt" else "bin"))
+        if found and not is_tracked(folder):
+            return _describe(found)
+    return environment
+
+
+def install(environment: Environment, plan: Plan, source: Path, folder: Path, *, light: bool) -> str:
+    """Returns the interpreter that has it all."""
+    missing = {} if light else missing_releases(environment.versions)
+    wanted = [] if light else requirements(environment, missing, _needs_arm_tools(plan))
+    current = has_lowercheck(environment, source)
+    if current and not wanted:
+        return environment.python
+
+    kept = {name: environment.versions[name] for name in NEVER_MOVED if name in environment.versions}
+    pins = folder / "constraints.txt"
+    pins.write_text("".join(f"{name}=={version}\n" for name, version in (missing | kept).items()), "utf-8")
+    installer = Installer(environment.python, folder)
+    try:
+        if environment.read_only:
+            installer = installer.new_environment("models", "--system-site-packages")
+        if "torch" in missing:
+            installer.add_with_uv("--torch-backend", "cpu", "-c", pins, *wanted)
+        elif wanted:
+            installer.add("-c", pins, *wanted)
+        if not current:
+            installer.add_lowercheck(source, "-c", pins)
+    except subprocess.CalledProcessError as error:
+        raise SetupError(f"this command failed: {' '.join(error.cmd)}") from error
+    return installer.python
+
+
+def missing_releases(versions: dict[str, str]) -> dict[str, str]:
+    """The releases of torch and ExecuTorch to add, chosen to suit the one that is there."""
+    present = {name: versions[name] for name in ("executorch", "torch") if name in versions}
+    if len(present) == 2:
+        return {}
+    for release in RELEASES:
+        if all(version.split(".")[:2] == release[name].split(".")[:2] for name, version in present.items()):
+            return {name: version for name, version in release.items() if name not in present}
+    ((name, version),) = present.items()
+    other = "torch" if name == "executorch" else "executorch"
+    raise SetupError(
+        f"this job has {name} {version}, and lowercheck does not know which {other} suits it. "
+        f"Install {other} in an earlier step."
+    )
+
+
+def requirements(environment: Environment, missing: dict[str, str], arm: bool) -> list[str]:
+    """Arm's tools pin numpy and flatbuffers, so they come only for a config that needs them."""
+    wanted = [f"{name}[ethos-u]" if arm and name == "executorch" else name for name in missing]
+    if arm and any(project_name(tool) not in environment.versions for tool in environment.arm_tools):
+        wanted += environment.arm_tools
+    return wanted
+
+
+def _needs_arm_tools(plan: Plan) -> bool:
+    return any(
+        each.backend in ("tosa", "ethos-u") for pair in plan.pairs for each in pair.pipeline.partitioners
+    )
+
+
+def _describe(python: str) -> Environment:
+    done = subprocess.run([python, "-P", bootstrap.__file__, "describe"], capture_output=True)
+    if done.returncode:
+        raise SetupError(f"{python} is not a working Python 3.11 or later")
+    return Environment(*json.loads(done.stdout.splitlines()[-1]))
