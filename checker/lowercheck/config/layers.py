@@ -1,0 +1,71 @@
+"""Combining layers of settings: lists add up, mappings merge by key, and for anything else the last wins."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from lowercheck.config.backends import OPTIONS
+from lowercheck.config.forms import Entries
+from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Tolerance
+from lowercheck.config.quantization import quantization
+from lowercheck.config.settings import SETTINGS
+from lowercheck.config.variants import Target
+
+Settings = dict[str, Any]
+
+
+def combine(layers: Iterable[Entries]) -> Settings:
+    settings: Settings = {}
+    for layer in layers:
+        settings = _over(settings, {key: value for key, value in layer.items() if key in SETTINGS})
+    return settings
+
+
+def _over(below: Mapping[str, Any], above: Mapping[str, Any]) -> Settings:
+    combined = dict(below)
+    for key, value in above.items():
+        earlier = below.get(key)
+        if isinstance(earlier, tuple):
+            combined[key] = tuple(dict.fromkeys(earlier + value))
+        elif isinstance(earlier, dict) and isinstance(value, dict):
+            combined[key] = _over(earlier, value)
+        else:
+            combined[key] = value
+    return combined
+
+
+def _partitioner(target: Target, settings: Settings) -> Partitioner:
+    start = target.start.partitioner
+    given = {
+        name: value for name, value in settings.get("options", {}).items() if name in OPTIONS[start.backend]
+    }
+    return Partitioner(backend=start.backend, options=dict(sorted((start.options | given).items())))
+
+
+def pipeline_of(
+    target: Target, settings: Settings, layers: Sequence[Entries], shared: Sequence[Entries]
+) -> Pipeline:
+    """`shared` are those of `layers` that other targets have too."""
+    first = _partitioner(target, settings)
+    return Pipeline(
+        partitioners=(first, *(_partitioner(later, combine(later.layers)) for later in target.then)),
+        export=Export(**settings.get("export", {})),
+        quantize=quantization(target, first, layers, shared),
+        edge=Edge(**settings.get("edge", {})),
+        emit=dict(sorted(settings.get("emit", {}).items())),
+        passes=settings.get("passes", ()),
+        setup=settings.get("setup", ()),
+        numerics=settings.get("numerics", True),
+        tolerance=Tolerance(**settings.get("tolerance", {})),
+    )
+
+
+def policy_of(settings: Settings) -> Policy:
+    return Policy(
+        allow=settings.get("allow", ()),
+        kernels=settings.get("kernels", ()),
+        expect=settings.get("expect", ()),
+        known_failures=settings.get("known_failure", ()),
+        max_partitions=settings.get("max_partitions"),
+        max_pte_bytes=settings.get("max_size"),
+        max_sram_bytes=settings.get("max_sram"),
+    )

@@ -1,0 +1,146 @@
+"""Finding a config and resolving it to a plan."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lowercheck.config.document import CONFIG
+from lowercheck.config.forms import Entries, items
+from lowercheck.config.layers import combine, pipeline_of, policy_of
+from lowercheck.config.names import quoted
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.sources import source_of
+from lowercheck.config.variants import Target, Targets, check_options
+from lowercheck.config.yaml_file import read_yaml, shown
+from lowercheck.errors import ConfigError
+
+CONFIG_NAMES = ("lowercheck.yaml", "lowercheck.yml")
+MAX_PAIRS = 10_000
+
+
+def config_in(folder: Path) -> Path | None:
+    found = [folder / name for name in CONFIG_NAMES if (folder / name).is_file()]
+    if len(found) > 1:
+        raise ConfigError(f"both {shown(found[0])} and {shown(found[1])} exist; remove one, or use --config")
+    return found[0] if found else None
+
+
+def find_config(given: Path | None) -> Path:
+    """The absolute path of the given file, of the config in the given folder, or of the nearest one above here."""
+    if given is not None:
+        path = _absolute(given)
+        if not path.exists():
+            raise ConfigError(f"there is no config at {given}")
+        folders = [path] if path.is_dir() else []
+        if not folders:
+            return path
+    else:
+        folders = [Path.cwd(), *Path.cwd().parents]
+    for folder in folders:
+        if found := config_in(folder):
+            return found
+        if (folder / ".git").exists():  # a config further up belongs to another project
+            break
+    raise ConfigError(
+        f"found no {CONFIG_NAMES[0]} in {folders[0]}; write one with `lowercheck init`, or use --config"
+    )
+
+
+def load_plan(path: Path) -> Plan:
+    """Raises `ConfigError` with the file, the line and the cause."""
+    path = _absolute(path)
+    top = CONFIG.read(read_yaml(path), "the config")
+    if not top["models"]:
+        raise top.error("models", "no model is registered under 'models'")
+    targets = Targets(top.get("variants", {}))
+    defaults = _listed(top, targets)
+
+    pairs: list[Pair] = []
+    for name, model in top["models"].items():
+        own = list(
+            _pairs(name, model, top, _listed(model, targets) if "targets" in model else defaults, targets)
+        )
+        _check_used(model, own)
+        pairs += own
+        if len(pairs) > MAX_PAIRS:
+            raise model.node.error(f"over the limit of {MAX_PAIRS:,} pairs of a model and a target")
+    _check_used(top, pairs)
+
+    baseline = _absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
+    if baseline == path:
+        raise top.error("baseline", "the baseline must be a file of its own: `lowercheck accept` replaces it")
+    return Plan(
+        path=path,
+        pairs=tuple(pairs),
+        baseline=baseline,
+        template=path.parent / top["template"] if "template" in top else None,
+        python_path=_python_path(top, path.parent),
+    )
+
+
+def _absolute(path: Path) -> Path:
+    """A config that is a symbolic link still means the folder that it is in."""
+    return path.resolve() if path.name in ("", os.pardir) else path.parent.resolve() / path.name
+
+
+def _listed(layer: Entries, targets: Targets) -> dict[str, Target]:
+    found = (targets.find(node.text, node) for node in layer.get("targets", ()))
+    return {target.name: target for target in found}
+
+
+def _pairs(
+    name: str, model: Entries, top: Entries, chosen: dict[str, Target], targets: Targets
+) -> Iterator[Pair]:
+    source = source_of(name, model)
+    if not chosen:
+        raise model.error(
+            "targets", f"model {quoted(name)} has no targets; add, for example, 'targets: [vulkan]'"
+        )
+    overrides: dict[str, list[Entries]] = {}
+    for key, layer in model.get("per_target", {}).items():
+        target = targets.find(key, layer.node)
+        if target.name not in chosen:
+            raise layer.node.error(
+                f"{quoted(key)} is not among the targets of {quoted(name)}: {', '.join(chosen)}"
+            )
+        check_options(layer, target.name, target.start.partitioner.backend)
+        overrides.setdefault(target.name, []).append(layer)
+
+    for target in chosen.values():
+        layers = [top, *target.layers, model, *overrides.get(target.name, ())]
+        settings = combine(layers)
+        pair = Pair(
+            model=name,
+            target=target.name,
+            source=source,
+            pipeline=pipeline_of(target, settings, layers, shared=(top, model)),
+            policy=policy_of(settings),
+            line=model.node.line,
+        )
+        yield replace(pair, timeout=float(settings.get("timeout", pair.timeout)))
+
+
+def _check_used(layer: Entries, pairs: Sequence[Pair]) -> None:
+    """A setting that several targets share must reach one of them, or the user checks less than they think."""
+    for option in layer.get("options", ()):
+        if not any(option in pair.pipeline.partitioners[0].options for pair in pairs):
+            names = ", ".join(dict.fromkeys(pair.target for pair in pairs))
+            raise layer["options"].error(option, f"{option!r} is not an option of any target here: {names}")
+    setting = layer.get("quantize")
+    if isinstance(setting, dict) and not any(pair.pipeline.quantize for pair in pairs):
+        raise layer.error(
+            "quantize", "no target here is quantised; add 'weights: int8' to switch quantisation on"
+        )
+
+
+def _python_path(top: Entries, root: Path) -> tuple[str, ...]:
+    if "python_path" not in top:
+        return (".", "src") if (root / "src").is_dir() else (".",)
+    for folder, node in zip(top["python_path"], items(top.nodes["python_path"]), strict=True):
+        if not os.path.isdir(root / folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            raise node.error(
+                f"there is no folder {quoted(folder)}; paths are relative to the config's folder"
+            )
+    return tuple(dict.fromkeys([*top["python_path"], "."]))

@@ -1,0 +1,58 @@
+"""Whether a pair is quantised, and how.
+
+- Integer targets are quantised and float ones are not; for TOSA, a spec with one profile decides.
+- `true`, `false`, `weights` and `activations` switch it at any layer.
+- Any other key switches it on in a layer about one target. In a layer that targets share it only adjusts
+  those that are quantised, so that a model's calibration data does not quantise its Vulkan build.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lowercheck.config.backends import SCHEMES
+from lowercheck.config.forms import Entries
+from lowercheck.config.names import quoted
+from lowercheck.config.plan import Partitioner, Quantize
+from lowercheck.config.variants import Target
+
+_ADVICE = "to set it for one target, use 'per_target' or a variant"
+
+
+def quantization(
+    target: Target, partitioner: Partitioner, layers: Sequence[Entries], shared: Sequence[Entries]
+) -> Quantize | None:
+    profiles = {"INT", "FP"} & set(partitioner.options.get("spec", "").split("+"))
+    wanted = profiles == {"INT"} if len(profiles) == 1 else target.start.quantized
+    chosen: dict[str, Any] = {}
+    deciding = None
+    for layer in layers:
+        setting = layer.get("quantize")
+        if isinstance(setting, bool):
+            wanted, deciding = setting, layer
+        elif setting is not None:
+            chosen |= setting
+            adjusts_only = any(layer is other for other in shared) and not {"weights", "activations"} & set(
+                setting
+            )
+            if not adjusts_only or partitioner.backend == "recipe":
+                wanted, deciding = True, layer
+    if not wanted:
+        return None
+    if deciding is None:
+        return Quantize(**chosen)
+
+    name = quoted(target.name)
+    if profiles == {"FP"}:
+        raise deciding.error("quantize", f"{name} has no INT profile and cannot be quantised; {_ADVICE}")
+    schemes = SCHEMES[partitioner.backend]
+    if partitioner.backend == "recipe" and set(chosen) - {"calibration"}:
+        raise deciding.error(
+            "quantize", f"the recipe of {name} supplies the quantiser; only 'calibration' applies"
+        )
+    weights = chosen.setdefault("weights", "int8")
+    if weights not in schemes:
+        raise deciding.error("quantize", f"{name} has no {weights} weights; {_ADVICE}")
+    if chosen.setdefault("activations", schemes[weights][0]) not in schemes[weights]:
+        cause = f"with {weights} weights, {name} takes {' or '.join(schemes[weights])} activations"
+        raise deciding.error("quantize", f"{cause}, not {chosen['activations']}; {_ADVICE}")
+    return Quantize(**chosen)
