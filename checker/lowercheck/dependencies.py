@@ -1,0 +1,92 @@
+"""What a run can depend on. A dependency is a key, `KIND:NAME`, whose value can be looked up at any time.
+
+Workers note the value when they first touch the thing. The cache looks it up again, without torch.
+"""
+
+# ruff: noqa: PTH  (a cached run looks up thousands of paths, and pathlib would double its time)
+import hashlib
+import os
+import stat
+import sys
+from collections.abc import Callable, Mapping
+
+import xxhash
+
+from lowercheck.jobs import Project
+
+ABSENT = "-"
+UNKNOWABLE = "?"  # a value that no lookup gives, for something that cannot be checked
+_PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
+
+
+def digest(content: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def file_digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+class Observer:
+    """Looks dependencies up. It remembers folders' entries, so use one for one moment."""
+
+    def __init__(
+        self,
+        project: Project,
+        environment: Mapping[str, str],
+        hash_file: Callable[[str, os.stat_result], str] = lambda path, _: file_digest(path),
+    ) -> None:
+        self._folder, self._root = project.folder, os.path.join(project.root, "")
+        self._environment, self._hash_file = environment, hash_file
+        self._stems: dict[str, dict[str, list[str]]] = {}
+
+    def name(self, path: str) -> str:
+        """A name for an absolute path that holds in another checkout and another environment."""
+        for token, prefix in _PREFIXES.items():
+            if path.startswith(prefix) and not self._root.startswith(prefix):
+                return token + path[len(prefix) :]
+        return os.path.relpath(path, self._folder) if (path + os.sep).startswith(self._root) else path
+
+    def path(self, name: str) -> str:
+        for token, prefix in _PREFIXES.items():
+            if name.startswith(token):
+                return prefix + name[len(token) :]
+        return os.path.join(self._folder, name)
+
+    def value(self, key: str) -> str:
+        kind, _, name = key.partition(":")
+        if kind == "variable":
+            text = self._environment.get(name)
+            # A one-way digest, since a variable may hold a secret.
+            return ABSENT if text is None else hashlib.sha256(os.fsencode(text)).hexdigest()
+        if kind == "variables":
+            return digest(os.fsencode("\0".join(sorted(self._environment))))
+        try:
+            return self._of_path(kind, self.path(name))
+        except (OSError, ValueError):
+            return ABSENT
+
+    def _of_path(self, kind: str, path: str) -> str:
+        if kind == "module":
+            return self._module(path)
+        if kind == "entries":
+            names = sorted(set(os.listdir(path)) - {"__pycache__", ".lowercheck_cache", ".git"})
+            return digest(os.fsencode("\0".join(names)))
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            return "folder"
+        return self._hash_file(path, status) if kind == "file" and stat.S_ISREG(status.st_mode) else "file"
+
+    def _module(self, path: str) -> str:
+        """What an import of this path's last part would find in its folder."""
+        folder, module = os.path.split(path)
+        if folder not in self._stems:
+            stems: dict[str, list[str]] = {}
+            for entry in sorted(os.listdir(folder)):
+                if "." not in entry or entry.endswith((".py", ".pyc", ".so", ".pyd")):
+                    stems.setdefault(entry.partition(".")[0], []).append(entry)
+            self._stems[folder] = stems
+        found = self._stems[folder].get(module, [])
+        is_package = module in found and os.path.isfile(os.path.join(path, "__init__.py"))
+        return " ".join([*found, *["package"] * is_package]) or ABSENT

@@ -1,0 +1,132 @@
+"""What lowercheck and its worker processes say to each other."""
+
+from msgspec import Struct, field
+
+from lowercheck.config.plan import Export, Pair, Source
+from lowercheck.results import Crash, PassRun, Result, Stage
+
+Layer = dict[str, str]  # dependencies and their values; see `dependencies`
+Line = tuple[str, int]
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    """Where the user's code is. Paths are absolute."""
+
+    folder: str  # the config's
+    root: str  # the repository's, or else the config's folder
+    python_path: tuple[str, ...]
+    work_tree: str | None = None  # in a base run: imports that lead here go to `root` instead
+
+
+class Reproducer(Struct, frozen=True, kw_only=True):
+    """A request to shrink a failure."""
+
+    folder: str
+    weights: bool = False
+    seconds: float = 300.0
+
+
+class Extras(Struct, frozen=True, kw_only=True):
+    """What a run wants besides the facts. Any of these bypasses the cache."""
+
+    emit: str | None = None  # a folder for the .pte files
+    diff_of: str | None = None  # a pass or pattern
+    reproducer: Reproducer | None = None
+
+
+class Start(Struct, tag=True, kw_only=True):
+    """The first command to a new interpreter."""
+
+    project: Project
+    scratch: str
+
+
+class Warm(Struct, tag=True, kw_only=True):
+    """Do ahead of time what every later fork would repeat."""
+
+    backends: list[str]
+    sources: list[Source]  # the big libraries that they import are imported too
+    rehearse: bool
+
+
+class Fork(Struct, tag=True):
+    """The child's end of a connection follows."""
+
+    log: str
+
+
+class Reap(Struct, tag=True):
+    pid: int
+
+
+class Build(Struct, tag=True, kw_only=True):
+    """Load and export a model."""
+
+    source: Source
+    export: Export
+    setup: tuple[str, ...]
+    numerics: bool
+
+
+class Lower(Struct, tag=True, kw_only=True):
+    """Lower the model that this process holds."""
+
+    pair: Pair
+    extras: Extras = field(default_factory=Extras)
+
+
+class Ready(Struct, tag=True):
+    """The answer to `Start` and `Warm`."""
+
+    layer: Layer
+
+
+class Number(Struct, tag=True):
+    """The answer to `Fork`, a process id, and to `Reap`, an exit status."""
+
+    value: int
+
+
+class Unusable(Struct, tag=True):
+    """The environment cannot do the job."""
+
+    message: str
+
+
+class Entered(Struct, tag=True):
+    """Sent on the way, so that a process that dies has said where."""
+
+    stage: Stage
+    pass_: str | None = None
+
+
+class Ran(Struct, tag=True):
+    """Likewise keeps the rewrites up to a death."""
+
+    run: PassRun
+
+
+class Built(Struct, tag=True, kw_only=True):
+    """The answer to `Build`."""
+
+    crash: Crash | None = None
+    repeatable: bool = True  # the same dependencies give the same outcome
+    fingerprint: str = ""  # of all that the model hands to a lowering
+    lines: list[Line | None] = []  # of each node
+    weight_bytes: int = 0
+    own: Layer = {}  # what the model read outside the installed libraries
+    libraries: Layer = {}
+
+
+class Facts(Struct, tag=True, kw_only=True):
+    """The answer to `Lower`. Earlier ones, not `final`, hold what is known so far."""
+
+    result: Result
+    final: bool
+    repeatable: bool = True
+    entangled: bool = False  # the model's own code may have had a hand in the lowering
+    layer: Layer = {}
+
+
+Command = Start | Warm | Fork | Reap | Build | Lower
+Message = Ready | Number | Unusable | Entered | Ran | Built | Facts

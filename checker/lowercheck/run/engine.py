@@ -1,0 +1,152 @@
+"""Facts for pairs: from the cache where it holds, and from workers otherwise."""
+
+import linecache
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, Self
+
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.dependencies import Observer
+from lowercheck.jobs import Extras, Layer, Project
+from lowercheck.results import Result
+from lowercheck.run.cache import Cache
+from lowercheck.run.environment import Installation, check_releases, worker_variables
+from lowercheck.run.relocate import located
+from lowercheck.run.store import Store, cache_folder
+
+if TYPE_CHECKING:
+    from lowercheck.run.pool import Pool
+
+
+class Progress(Protocol):
+    """Told about pairs that need a worker, from any thread."""
+
+    def begin(self, pairs: Sequence[Pair]) -> None: ...
+    def started(self, pair: Pair) -> None: ...
+    def finished(self, pair: Pair, result: Result) -> None: ...
+    def end(self) -> None: ...
+
+
+class Engine:
+    """Use it in a `with` block. It keeps its warm worker from one call of `facts` to the next."""
+
+    def __init__(
+        self,
+        *,
+        jobs: int | None = None,
+        use_cache: bool = True,
+        progress: Progress | None = None,
+        reused: bool = False,
+    ) -> None:
+        self._jobs, self._use_cache, self._progress, self._reused = jobs, use_cache, progress, reused
+        self._pool: Pool | None = None
+        self._pool_key: tuple[Project, str] | None = None
+        self.versions: dict[str, str] = {}
+        self.notes: list[str] = []
+        self.touched: Layer = {}  # what the last facts rest on
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.close()
+            self._pool = None
+
+    def facts(
+        self,
+        plan: Plan,
+        pairs: Sequence[Pair],
+        project: Project,
+        *,
+        extras: Extras | None = None,
+        with_passes: bool = False,
+        store: Store | None = None,
+    ) -> list[Result]:
+        """One result for each pair, in order, without verdicts."""
+        extras = extras or Extras()
+        installation = Installation()
+        self.versions = installation.versions()
+        self.notes = check_releases(self.versions)
+        stamp = installation.stamp(project)
+        store = store or Store(cache_folder(plan.root))
+        caching = self._use_cache and extras == Extras()
+        cache = Cache(store, project, stamp, with_passes=with_passes) if caching else None
+        found = {id(pair): result for pair in pairs if cache and (result := cache.unchanged(pair))}
+        self.touched = {}
+        try:
+            if missing := [pair for pair in pairs if id(pair) not in found]:
+                found |= self._lower(missing, project, stamp, store, cache, extras)
+        finally:
+            if cache:
+                self.touched |= cache.consulted
+                cache.close()
+            store.prune()
+        if store.problem:
+            self.notes.append(f"The cache and logs were not saved: {store.problem}")
+        linecache.clearcache()
+        for pair in pairs:
+            _complete(found[id(pair)], pair, plan, store, with_passes)
+        return [found[id(pair)] for pair in pairs]
+
+    def _lower(
+        self, pairs: list[Pair], project: Project, stamp: str, store: Store, cache: Cache | None, extras: Extras
+    ) -> dict[int, Result]:
+        from lowercheck.run.lowerings import Lowerings  # a cached run is spared these imports
+
+        found: dict[int, Result] = {}
+        progress = self._progress
+
+        def finished(pair: Pair, result: Result) -> None:
+            found[id(pair)] = result
+            if progress:
+                progress.finished(pair, result)
+
+        started = progress.started if progress else lambda pair: None
+        lowerings = Lowerings(project, self.pool(project, stamp), store, cache, extras, started, finished)
+        lowerings.forking = self._reused or len(pairs) > 1
+        if progress:
+            progress.begin(pairs)
+        try:
+            lowerings.run(pairs, self._jobs)
+        finally:
+            self.touched |= lowerings.touched
+            if progress:
+                progress.end()
+        return found
+
+    def pool(self, project: Project, stamp: str) -> "Pool":
+        from lowercheck.run.pool import Pool
+
+        if self._pool:
+            observer = Observer(project, worker_variables())
+            current = self._pool_key == (project, stamp) and self._pool.is_current(observer)
+            if not current:
+                self.__exit__()
+        self._pool, self._pool_key = self._pool or Pool(project), (project, stamp)
+        return self._pool
+
+
+def project_of(plan: Plan, root: Path | None, work_tree: Path | None = None) -> Project:
+    return Project(
+        folder=str(plan.root),
+        root=str(root or plan.root),
+        python_path=plan.python_path,
+        work_tree=work_tree and str(work_tree),
+    )
+
+
+def _complete(result: Result, pair: Pair, plan: Plan, store: Store, with_passes: bool) -> None:
+    """Add what must never come from the cache, because it changes while the facts hold."""
+    for item in located(result):
+        if item.file is None:
+            item.file, item.line = plan.path.name, pair.line or None
+        elif item.line:
+            item.code = linecache.getline(str(plan.root / item.file), item.line).rstrip()[:500] or None
+    if result.error and result.error.log:
+        log = store.folder / result.error.log
+        nearby = log.is_relative_to(Path.cwd())
+        result.error.log = (os.path.relpath(log) if nearby else str(log)) if log.exists() else None
+    if not with_passes:
+        result.passes = []

@@ -1,0 +1,179 @@
+"""Getting facts from workers: each model is built once, and each of its pairs is lowered in a fork."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from lowercheck.config.plan import Pair
+from lowercheck.dependencies import digest
+from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
+from lowercheck.results import Crash, Numerics, PassRun, Result
+from lowercheck.run.cache import Cache
+from lowercheck.run.capacity import WORKER_BYTES, cores
+from lowercheck.run.pool import Pool, can_fork
+from lowercheck.run.process import Died, Worker
+from lowercheck.run.rewrites import add_rewrites
+from lowercheck.run.schedule import Job, Schedule
+from lowercheck.run.store import Store
+
+# Time for each node, roughly and relative to Vulkan's. It only orders the jobs.
+_EFFORT = {"tosa": 2.0, "ethos-u": 2.5}
+_COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
+
+
+@dataclass
+class _Model:
+    worker: Worker
+    built: Built
+    libraries: list[Layer]
+    waiting: int
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass
+class Lowerings:
+    project: Project
+    pool: Pool
+    store: Store
+    cache: Cache | None
+    extras: Extras
+    started: Callable[[Pair], None]
+    finished: Callable[[Pair, Result], None]
+    forking: bool = True
+    touched: Layer = field(default_factory=dict)
+    _lowered_any: bool = False
+
+    def run(self, pairs: list[Pair], jobs: int | None) -> None:
+        self.forking = self.forking and can_fork()
+        groups: dict[str, list[Pair]] = {}
+        for index, pair in enumerate(pairs):
+            key = repr((pair.model, _build_command(pair), pair.timeout)) if self.forking else str(index)
+            groups.setdefault(key, []).append(pair)
+        builds = [Job(partial(self._build, group)) for group in groups.values()]
+        Schedule(builds).run(min(jobs or cores(), len(pairs)), self.pool.kill)
+
+    def _build(self, pairs: list[Pair]) -> list[Job]:
+        worker, libraries, place = None, [], Entered("load")
+        try:
+            worker, libraries = self.pool.fork(self._warming(pairs)) if self.forking else self.pool.fresh()
+            worker.send(_build_command(pairs[0]))
+            deadline = time.monotonic() + pairs[0].timeout
+            while isinstance(built := worker.receive(deadline), Entered):
+                place = built
+            assert isinstance(built, Built), built
+        except Died as death:
+            built = Built(crash=self._crash(death, place, pairs[0], worker), repeatable=False)
+        self.touched |= built.own
+        libraries = [*libraries, built.libraries]
+        left = []
+        for pair in pairs:
+            if built.crash:
+                result = Result(model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash))
+                result.numerics = Numerics(reason="the model did not lower")
+                self._finish(pair, result, worker)
+                if self.cache and built.repeatable:
+                    self.cache.remember(pair, built, libraries, result)
+            elif self.cache and (known := self.cache.same_program(pair, built, libraries)):
+                self.finished(pair, known)
+            else:
+                left.append(pair)
+        if not worker:
+            return []
+        if not left:
+            worker.end()
+        self._lowered_any |= bool(left)
+        model = _Model(worker, built, libraries, len(left))
+        memory = WORKER_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
+        jobs = [Job(partial(self._lower, model, pair), _cost(pair, built), memory) for pair in left]
+        # Without forks a waiting model is a whole interpreter, so none waits.
+        return jobs if self.forking or not jobs else jobs[0].run()
+
+    def _warming(self, pairs: list[Pair]) -> Warm:
+        # After an edit most models turn out the same, so a backend is warmed only once it looks needed.
+        likely = [pair for pair in pairs if self._lowered_any or not (self.cache and self.cache.has_seen(pair))]
+        backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
+        return Warm(backends=sorted(backends), sources=[pairs[0].source], rehearse=True)
+
+    def _lower(self, model: _Model, pair: Pair) -> list[Job]:
+        self.started(pair)
+        facts = Facts(result=Result(model=pair.model, target=pair.target), final=False, repeatable=False)
+        worker, place, runs = model.worker, Entered("lower"), list[PassRun]()
+        try:
+            if self.forking:
+                worker = model.worker.fork()
+            worker.send(Lower(pair=pair, extras=self.extras))
+            allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0
+            deadline = time.monotonic() + pair.timeout + allowance
+            while not facts.final:
+                message = worker.receive(deadline)
+                if isinstance(message, Entered):
+                    place = message
+                elif isinstance(message, Ran):
+                    runs.append(message.run)
+                else:
+                    assert isinstance(message, Facts), message
+                    facts = message
+        except Died as death:
+            facts.repeatable &= death.kind.startswith("SIG") and facts.result.pte_sha256 is not None
+            if facts.result.pte_sha256 is None:
+                facts.result.error = facts.result.error or self._crash(death, place, pair, worker)
+                facts.result.numerics = Numerics(reason="the model did not lower")
+            elif facts.result.numerics.status != "mismatch":
+                facts.result.numerics = Numerics(reason=f"the run of the lowered program failed: {death}")
+        finally:
+            with model.lock:
+                model.waiting -= 1
+                if worker is not model.worker:
+                    worker.end()
+                if not model.waiting:
+                    model.worker.end()
+        add_rewrites(facts.result, runs)
+        self.touched |= facts.layer
+        self._keep_log(facts.result, model.worker, worker)
+        if self.cache and facts.repeatable:
+            layers = [*model.libraries, facts.layer, *[model.built.own] * facts.entangled]
+            self.cache.remember(pair, model.built, layers, facts.result)
+        self.finished(pair, facts.result)
+        return []
+
+    def _finish(self, pair: Pair, result: Result, worker: Worker | None) -> None:
+        self._keep_log(result, *([worker] if worker else []))
+        self.finished(pair, msgspec.json.decode(msgspec.json.encode(result), type=Result))
+
+    def _keep_log(self, result: Result, *workers: Worker) -> None:
+        if result.error:
+            text = b"".join(worker.output() for worker in dict.fromkeys(workers))
+            name = f"logs/{digest(text)}.log"
+            result.error.log = name if self.store.write_bytes(name, text) else None
+
+    def _crash(self, death: Died, place: Entered, pair: Pair, worker: Worker | None) -> Crash:
+        message = str(death)
+        if death.kind == "Timeout":
+            message += f" of {pair.timeout:g} s; `timeout:` in the config changes it"
+        crash = Crash(stage=place.stage, pass_=place.pass_, type=death.kind, message=message)
+        # The worker's fault handler has written its stack, innermost call first.
+        stack = (worker.output() if worker else b"").rpartition(b"(most recent call first)")[2]
+        for escaped, line in re.findall(rb'File "(.+)", line (\d+) in', stack):
+            path = Path(escaped.decode("unicode_escape"))
+            if path.is_relative_to(self.project.root) and not {"site-packages", "lowering"} & set(path.parts):
+                crash.file, crash.line = Path(os.path.relpath(path, self.project.folder)).as_posix(), int(line)
+                break
+        return crash
+
+
+def _build_command(pair: Pair) -> Build:
+    # A saved program may hold custom operators, which must exist before it loads.
+    setup = pair.pipeline.setup if (pair.source.file or "").endswith(".pt2") else ()
+    return Build(source=pair.source, export=pair.pipeline.export, setup=setup, numerics=pair.pipeline.numerics)
+
+
+def _cost(pair: Pair, built: Built) -> float:
+    effort = _EFFORT.get(pair.pipeline.partitioners[0].backend, 1.0)
+    return len(built.lines) * effort * (2 if pair.pipeline.quantize else 1)

@@ -1,0 +1,56 @@
+"""The tree of worker processes. Its root does the imports once, and outlives a run under `--watch`."""
+
+import os
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+
+from lowercheck.errors import SetupError
+from lowercheck.jobs import Layer, Project, Ready, Start, Warm
+from lowercheck.run.process import Died, Worker
+
+
+def can_fork() -> bool:
+    return hasattr(os, "fork") and os.environ.get("LOWERCHECK_START_METHOD") != "spawn"
+
+
+class Pool:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._scratch = Path(tempfile.mkdtemp(prefix="lowercheck-"))
+        self._interpreters: list[Worker] = []
+        self._root: Worker | None = None
+        self._lock = threading.Lock()
+        self.layers: list[Layer] = []  # what the root has touched
+
+    def fresh(self) -> tuple[Worker, list[Layer]]:
+        """A new interpreter, with what it has touched."""
+        worker = Worker.spawn(self._project.folder, self._scratch)
+        self._interpreters.append(worker)
+        try:
+            ready = worker.ask(Start(project=self._project, scratch=str(self._scratch)), Ready)
+        except Died as death:
+            if death.kind == "Killed":
+                raise
+            last = worker.output().decode(errors="replace").strip().rpartition("\n")[2]
+            raise SetupError(f"cannot import torch and ExecuTorch: {death}. {last}") from death
+        return worker, [ready.layer]
+
+    def fork(self, warm: Warm) -> tuple[Worker, list[Layer]]:
+        """A fork of the root, with what the root has touched."""
+        with self._lock:
+            if self._root is None or not self._root.alive:
+                self._root, self.layers = self.fresh()
+            if layer := self._root.ask(warm, Ready).layer:
+                self.layers.append(layer)
+            return self._root.fork(), list(self.layers)
+
+    def kill(self) -> None:
+        for worker in list(self._interpreters):
+            worker.kill()
+
+    def close(self) -> None:
+        for worker in self._interpreters:
+            worker.end()
+        shutil.rmtree(self._scratch, ignore_errors=True)
