@@ -21,7 +21,7 @@ class GitError(LowercheckError):
     """git failed or is missing."""
 
 
-def git(folder: Path, *args: str, stdin: str = "", index: Path | None = None) -> str:
+def git(folder: Path, *args: str, index: Path | None = None, timeout: float | None = None) -> str:
     """What git prints, without the last line break. `index` stands in for the repository's own."""
     environment = {name: value for name, value in os.environ.items() if name not in _TIED_TO_ONE_REPOSITORY}
     environment["GIT_TERMINAL_PROMPT"] = "0"
@@ -29,14 +29,25 @@ def git(folder: Path, *args: str, stdin: str = "", index: Path | None = None) ->
         environment["GIT_INDEX_FILE"] = str(index)
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *args], input=os.fsencode(stdin), env=environment, capture_output=True
+            ["git", "-C", folder, *args],
+            stdin=subprocess.DEVNULL,
+            env=environment,
+            capture_output=True,
+            timeout=timeout,
         )
     except OSError as error:
         raise GitError(f"cannot run git: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        raise GitError(f"git took more than {timeout} s") from error
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
         raise GitError(f"git: {said or f'exit status {done.returncode}'}")
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def git_fields(folder: Path, *args: str, index: Path | None = None) -> list[str]:
+    """For a command that is given `-z`."""
+    return git(folder, *args, index=index).split("\0")[:-1]
 
 
 def repository_root(path: Path) -> Path | None:

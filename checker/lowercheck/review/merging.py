@@ -52,7 +52,9 @@ def _require_all_shards(maybe_shards: Sequence[Shard | None]) -> None:
     if len(shards) < len(maybe_shards):
         raise LowercheckError("cannot merge shards with the results of a run that was not split")
     if len({(shard.count, shard.plan) for shard in shards}) > 1:
-        raise LowercheckError("cannot merge shards of different runs: they differ in N or in the pairs to check")
+        raise LowercheckError(
+            "cannot merge shards of different runs: they differ in N or in the pairs to check"
+        )
     count = shards[0].count
     given = Counter(shard.index for shard in shards)
     if repeated := [index for index, times in given.items() if times > 1]:

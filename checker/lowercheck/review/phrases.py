@@ -17,6 +17,18 @@ def operator_in(op: str, module: str) -> str:
     return f"{op} in {module}" if module else op
 
 
+def calls_of(count: int, op: str, module: str) -> str:
+    return f"{counted(count, 'call')} of {operator_in(op, module)}"
+
+
+def accepted_calls(count: int, op: str, module: str, by: str) -> str:
+    return f"{calls_of(count, op, module)}, by {'the baseline' if by == 'baseline' else '`allow`'}"
+
+
+def known_failure_phrase(reason: str) -> str:
+    return f"a known failure: {reason}"
+
+
 def nearest_hint(name: str, names: Iterable[str]) -> str:
     """A clause to append to a message, or nothing when no name is near."""
     from difflib import get_close_matches  # only a run with a finding pays for it
