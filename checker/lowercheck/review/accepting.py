@@ -30,7 +30,7 @@ class _Grant(NamedTuple):
 
     by: Literal["allow", "baseline"]
     reason: str | None
-    count: int
+    calls: int
     matches: list[int]  # indexes of leftovers
 
 
@@ -55,7 +55,7 @@ def accept(leftovers: Sequence[Leftover], policy: Policy, recorded: Calls) -> Ac
     grants = _grants(leftovers, policy.allow, recorded)
     runnable = [can_run(leftover, policy) for leftover in leftovers]
     shares = allocate(
-        [grant.count for grant in grants],
+        [grant.calls for grant in grants],
         [[index for index in grant.matches if runnable[index]] for grant in grants],
         [leftover.count for leftover in leftovers],
     )

@@ -1,6 +1,6 @@
 """`--base`, from the option's value to a report with a comparison."""
 
-import re
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from lowercheck.config.load import load_plan
 from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
 from lowercheck.results import Comparison, Report, Result
 from lowercheck.review.base_tree import BaseTree, base_tree, find_revision
@@ -73,7 +74,7 @@ def _with_saved(
         notes.append(f"the base's results are those of another config, {saved.config}")
     if absent := set(saved.not_checked) & set(map(pair_name, head.results)):
         notes.append(
-            f"{counted(len(absent), 'pair')} could not be compared: the base's results leave them out"
+            f"{counted(len(absent), 'pair')} could not be compared: the base's results do not cover that"
         )
     loosenings = None
     # Results of the head's own commit came from uncommitted files, which git cannot give back.
@@ -98,7 +99,7 @@ def _settings(tree: BaseTree) -> tuple[Plan, Baseline]:
         return plan, read_baseline(plan.baseline)
     except LowercheckError as error:
         # The folder's name is random, and would make every run's comment differ.
-        cause = re.sub(rf"\S*{re.escape(tree.root.parent.name)}.{re.escape(tree.root.name)}.", "", str(error))
+        cause = str(error).replace(f"{shown(tree.root)}{os.sep}", "")
         raise LowercheckError(f"its settings are broken: {cause}") from error
 
 

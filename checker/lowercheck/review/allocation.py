@@ -19,8 +19,14 @@ def allocate(
     """
     shares: list[dict[int, int]] = [{} for _ in demands]
     unmet = list(demands)
+    stuck: set[int] = set()
     for supplier, spare in enumerate(capacities):
-        while spare and (path := _path_to_unmet(supplier, covers, shares, unmet)):
+        for demand in covers[supplier]:  # nearly always enough, and linear
+            if amount := min(spare, unmet[demand]):
+                shares[demand][supplier] = amount
+                unmet[demand] -= amount
+                spare -= amount
+        while spare and (path := _path_to_unmet(supplier, covers, shares, unmet, stuck)):
             handovers = [(giver, demand) for (_, demand), (giver, _) in pairwise(path)]
             last = path[-1][1]
             amount = min(spare, unmet[last], *(shares[demand][giver] for giver, demand in handovers))
@@ -36,9 +42,16 @@ def allocate(
 
 
 def _path_to_unmet(
-    start: int, covers: Sequence[Sequence[int]], shares: Sequence[dict[int, int]], unmet: Sequence[int]
+    start: int,
+    covers: Sequence[Sequence[int]],
+    shares: Sequence[dict[int, int]],
+    unmet: Sequence[int],
+    stuck: set[int],
 ) -> list[tuple[int, int]]:
-    """(supplier, demand) steps, each of which frees the next supplier, ending at an unmet demand."""
+    """(supplier, demand) steps, each of which frees the next supplier, ending at an unmet demand.
+
+    Suppliers that reach none never will, so they are added to `stuck` and not searched again.
+    """
     paths: dict[int, list[tuple[int, int]]] = {start: []}
     queue = deque([start])
     while queue:
@@ -47,7 +60,8 @@ def _path_to_unmet(
             if unmet[demand]:
                 return [*paths[supplier], (supplier, demand)]
             for holder in shares[demand]:
-                if holder not in paths:
+                if holder not in paths and holder not in stuck:
                     paths[holder] = [*paths[supplier], (supplier, demand)]
                     queue.append(holder)
+    stuck.update(paths)
     return []

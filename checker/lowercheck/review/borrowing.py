@@ -78,7 +78,7 @@ def resolve_lfs_pointer(trees: Trees, path: Path, store: Path) -> str | None:
         content = current
         with current.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != object_id:
-                note = f"this clone lacks the base's version of {path.as_posix()}, so the base uses the current one"
+                note = f"the base uses the current {path.as_posix()}: this clone lacks the base's version"
     pointer.unlink()
     pointer.symlink_to(content)
     return note

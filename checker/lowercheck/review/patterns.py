@@ -1,11 +1,13 @@
 """What the operator and module patterns of a config match."""
 
 from fnmatch import fnmatchcase
+from functools import cache
 
 from lowercheck.config.plan import Allow
 from lowercheck.results import Leftover
 
 
+@cache  # a large graph has few distinct operators
 def op_matches(pattern: str, op: str) -> bool:
     """A pattern may leave out the overload, or the namespace too, and may be spelt as torch spells it."""
     pattern = pattern.removeprefix("torch.ops.").replace("::", ".")

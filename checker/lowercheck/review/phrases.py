@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from lowercheck.config.names import nearest
 from lowercheck.results import Change, Result
 
 
@@ -31,11 +32,14 @@ def known_failure_phrase(reason: str) -> str:
 
 def nearest_hint(name: str, names: Iterable[str]) -> str:
     """A clause to append to a message, or nothing when no name is near."""
-    from difflib import get_close_matches  # only a run with a finding pays for it
+    by_stem = {_stem(candidate): candidate for candidate in sorted(names) if candidate != name}
+    guess = nearest(_stem(name), by_stem)
+    return f"; did you mean {by_stem[guess]}?" if guess else ""
 
-    by_lower_case = {candidate.lower(): candidate for candidate in sorted(names) if candidate != name}
-    nearest = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7)
-    return f"; did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
+
+def _stem(name: str) -> str:
+    """Without the parts that most names share, which would make any two look alike."""
+    return name.removeprefix("aten.").removesuffix(".default").removesuffix(".Tensor").removesuffix("Pass")
 
 
 def no_kernel(op: str) -> str:
