@@ -24,7 +24,7 @@ TARGETS = {
 }
 
 # For each type of weights, the activations that go with it; the first is the default.
-_ARM_SCHEMES = {"int8": ("int8", "int16"), "int4": ("int8", "int16")}
+_ARM_SCHEMES: dict[str, tuple[str, ...]] = {"int8": ("int8", "int16"), "int4": ("int8", "int16")}
 SCHEMES: dict[Backend, dict[str, tuple[str, ...]]] = {
     "vulkan": {"int8": ("float", "dynamic"), "int4": ("dynamic", "float")},
     "tosa": _ARM_SCHEMES,

@@ -1,7 +1,6 @@
 """The layout of a config: its top level, its models and its variants."""
 
 import re
-from typing import Any
 
 from lowercheck.config import forms, values
 from lowercheck.config.backends import TARGETS
@@ -93,12 +92,3 @@ CONFIG = forms.record(
     misplaced=_MISPLACED,
     ignored_prefix="x-",
 )
-
-
-def json_schema() -> dict[str, Any]:
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "lowercheck.yaml",
-        **CONFIG.schema,
-        "definitions": {name: form.schema for name, form in SETTINGS.items()},
-    }

@@ -28,9 +28,9 @@ def config_in(folder: Path) -> Path | None:
 
 
 def find_config(given: Path | None) -> Path:
-    """The absolute path of the given file, of the config in the given folder, or of the nearest one above here."""
+    """The given file, the config in the given folder, or the nearest one from here up. Always absolute."""
     if given is not None:
-        path = _absolute(given)
+        path = absolute(given)
         if not path.exists():
             raise ConfigError(f"there is no config at {given}")
         folders = [path] if path.is_dir() else []
@@ -50,7 +50,7 @@ def find_config(given: Path | None) -> Path:
 
 def load_plan(path: Path) -> Plan:
     """Raises `ConfigError` with the file, the line and the cause."""
-    path = _absolute(path)
+    path = absolute(path)
     top = CONFIG.read(read_yaml(path), "the config")
     if not top["models"]:
         raise top.error("models", "no model is registered under 'models'")
@@ -68,7 +68,7 @@ def load_plan(path: Path) -> Plan:
             raise model.node.error(f"over the limit of {MAX_PAIRS:,} pairs of a model and a target")
     _check_used(top, pairs)
 
-    baseline = _absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
+    baseline = absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
     if baseline == path:
         raise top.error("baseline", "the baseline must be a file of its own: `lowercheck accept` replaces it")
     return Plan(
@@ -80,7 +80,7 @@ def load_plan(path: Path) -> Plan:
     )
 
 
-def _absolute(path: Path) -> Path:
+def absolute(path: Path) -> Path:
     """A config that is a symbolic link still means the folder that it is in."""
     return path.resolve() if path.name in ("", os.pardir) else path.parent.resolve() / path.name
 
@@ -123,7 +123,7 @@ def _pairs(
 
 
 def _check_used(layer: Entries, pairs: Sequence[Pair]) -> None:
-    """A setting that several targets share must reach one of them, or the user checks less than they think."""
+    """A shared setting must reach some target, or the user checks less than they think."""
     for option in layer.get("options", ()):
         if not any(option in pair.pipeline.partitioners[0].options for pair in pairs):
             names = ", ".join(dict.fromkeys(pair.target for pair in pairs))

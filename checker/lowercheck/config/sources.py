@@ -41,9 +41,9 @@ def _input(entry: Entries, node: Node) -> Input:
         low, high = tensor.range
         if low > high:
             raise entry.error("range", "range takes the lowest value first")
-        if limits := _INTEGERS.get(tensor.dtype):
-            if not (low.is_integer() and high.is_integer() and limits[0] <= low and high <= limits[1]):
-                raise entry.error("range", f"range takes whole numbers that fit {tensor.dtype}")
+        limits = _INTEGERS.get(tensor.dtype)
+        if limits and not (low.is_integer() and high.is_integer() and limits[0] <= low and high <= limits[1]):
+            raise entry.error("range", f"range takes whole numbers that fit {tensor.dtype}")
     return tensor
 
 

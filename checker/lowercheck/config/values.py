@@ -40,7 +40,7 @@ def _code(needs_name: bool) -> Form:
     )
 
     def read(node: Node, key: str) -> str:
-        typed = forms.text(wanted).read(node, key)
+        typed: str = forms.text(wanted).read(node, key)
         place, colon, name = (part.strip() for part in typed.rpartition(":"))
         if not colon or name.endswith(".py"):
             place, colon, name = typed, "", ""

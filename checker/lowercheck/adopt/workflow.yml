@@ -1,0 +1,19 @@
+name: lowercheck
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main] # saves the results and the cache that pull requests start from
+permissions: {}
+jobs:
+  lowercheck:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      # Install what your models import here, with your own torch and ExecuTorch.
+      - uses: OWNER/lowercheck@v0.1.0

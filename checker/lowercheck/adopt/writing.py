@@ -1,0 +1,78 @@
+"""Writing a project's first files. Each step yields lines for the user and replaces nothing."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path, PurePosixPath
+
+from lowercheck.adopt.automation import HOOKS_FILE, check_name, has_hook, hook_entry, with_hook, workflow_text
+from lowercheck.adopt.discovery import discover
+from lowercheck.adopt.first_config import SCHEMA_FILE, chosen, config_text
+from lowercheck.adopt.project import Project
+from lowercheck.config.yaml_file import shown
+from lowercheck.files import write_atomically
+from lowercheck.review.git import repository_root
+
+
+def write_config(config: Path, targets: Sequence[str], schema: bool) -> Iterator[str]:
+    project = Project(config.parent)
+    candidates = discover(project)
+    yield _create(config, config_text(candidates, targets, schema))
+    models = chosen(candidates)
+    for name, model in models.items():
+        todo = [f"fill in {', '.join(model.missing)}"] * bool(model.missing)
+        todo += ["check the guessed inputs"] * bool(model.inputs)
+        yield f"  {name}: {model.reference}" + (f" ({'; '.join(todo)})" if todo else "")
+    if not models:
+        yield "  No model was found; the file shows how to register one."
+    if len(candidates) > len(models):
+        yield f"  {len(candidates) - len(models)} more found and not registered; see the end of the file."
+    if project.unread:
+        more = f" and {len(project.unread) - 3} more" if len(project.unread) > 3 else ""
+        yield f"  Not searched, being too large or not valid Python: {', '.join(project.unread[:3])}{more}"
+
+
+def write_schema(config: Path) -> Iterator[str]:
+    schema = files("lowercheck.config").joinpath("schema.json").read_text(encoding="utf-8")
+    yield _create(config.with_name(SCHEMA_FILE), schema)
+
+
+def write_workflow(config: Path) -> Iterator[str]:
+    repository, relative = _place(config)
+    workflow = repository / ".github" / "workflows" / f"{check_name(relative)}.yml"
+    if (twin := workflow.with_suffix(".yaml")).exists():
+        workflow = twin
+    is_new = not os.path.lexists(workflow)
+    yield _create(workflow, workflow_text(repository, relative))
+    if is_new:
+        yield "  Replace OWNER with the account that hosts lowercheck, and install what your models import."
+
+
+def write_hook(config: Path) -> Iterator[str]:
+    repository, relative = _place(config)
+    hooks, entry = repository / HOOKS_FILE, hook_entry(relative)
+    if not hooks.exists():
+        yield _create(hooks, f"repos:\n{entry}")
+    elif has_hook(content := hooks.read_bytes(), relative):
+        yield f"Kept {shown(hooks)}, which already has the hook."
+        return
+    elif extended := with_hook(content, entry):
+        write_atomically(hooks, extended)
+        yield f"Added the hook to {shown(hooks)}"
+    else:
+        yield f"Kept {shown(hooks)}. Add this under its 'repos:':\n\n{entry}"
+    yield "  Switch it on with `pre-commit install`."
+
+
+def _place(config: Path) -> tuple[Path, PurePosixPath]:
+    repository = repository_root(config) or Path.cwd()
+    if not config.is_relative_to(repository):
+        repository = config.parent
+    return repository, PurePosixPath(config.relative_to(repository).as_posix())
+
+
+def _create(path: Path, text: str) -> str:
+    if os.path.lexists(path):
+        return f"Kept {shown(path)}, which already exists."
+    write_atomically(path, text.encode())
+    return f"Wrote {shown(path)}"
