@@ -98,6 +98,8 @@ runs:
       env:
         PYTHON: ${{ steps.tools.outputs.python }}
         JOB: ${{ steps.job.outputs.file }}
+        GITHUB_TOKEN: "" # even if the workflow sets them for the whole job
+        GH_TOKEN: ""
       run: '"$PYTHON" -I -m lowercheck action install "$JOB" "$GITHUB_ACTION_PATH"'
 
     - name: Restore the cache
@@ -124,7 +126,7 @@ runs:
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         JOB: ${{ steps.job.outputs.file }}
-        GITHUB_TOKEN: "" # even if the workflow sets them for the whole job
+        GITHUB_TOKEN: ""
         GH_TOKEN: ""
       run: '"$PYTHON" -P -m lowercheck action check "$JOB"'
 

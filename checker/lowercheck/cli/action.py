@@ -1,23 +1,19 @@
 """`lowercheck action`: the steps of action.yml. They are no interface for anything else."""
 
 import os
-import shlex
 from pathlib import Path
-from typing import Any
 
 import click
 
 from lowercheck.config.load import load_plan
+from lowercheck.errors import LowercheckError
 from lowercheck.github import checking, commenting, install, preparing
 from lowercheck.github.context import read_context
+from lowercheck.github.inputs import read_inputs
 from lowercheck.github.job import Job, read_job
 from lowercheck.github.runner import annotated_errors, set_outputs
 
 _job = click.argument("job", type=lambda file: read_job(Path(file)))
-
-
-def _input(name: str, **settings: Any) -> Any:
-    return click.option(f"--{name}", envvar=f"LOWERCHECK_{name.upper()}", **settings)
 
 
 @click.group("action", hidden=True)
@@ -27,19 +23,9 @@ def command() -> None:
 
 
 @command.command()
-@_input("mode", type=click.Choice(["check", "merge", "comment"], case_sensitive=False), required=True)
-@_input("config")
-@_input("python")
-@_input("install", type=click.Choice(["auto", "light"], case_sensitive=False), default="auto")
-@_input("args", type=shlex.split, default="")
-@_input("shard")
-@_input("name", default="")
-@_input("compare", type=bool, default=True)
-@_input("comment", type=bool, default=True)
-@_input("author")
 @annotated_errors
-def prepare(**inputs: Any) -> None:
-    preparing.prepare(Job(temp=os.environ["RUNNER_TEMP"], **inputs), read_context(os.environ), _token())
+def prepare() -> None:
+    preparing.prepare(read_inputs(os.environ), read_context(os.environ))
 
 
 @command.command("install")
@@ -47,28 +33,28 @@ def prepare(**inputs: Any) -> None:
 @click.argument("source", type=click.Path(path_type=Path, resolve_path=True))
 @annotated_errors
 def install_step(job: Job, source: Path) -> None:
-    plan = load_plan(job.config_path())
-    environment = install.find_environment(job.python, plan)
-    set_outputs(python=install.install(environment, plan, source, job.folder, light=job.install == "light"))
+    with checking.error_kept(job, read_context(os.environ)):
+        plan = load_plan(job.config_path())
+        environment = install.find_environment(job.python, plan)
+        set_outputs(python=install.install(environment, plan, source, job.folder, light=job.light))
 
 
 @command.command()
 @_job
 @annotated_errors
 def check(job: Job) -> int:
-    from lowercheck.cli.check import command as check_command
-
-    def run_check(args: list[str]) -> None:
-        check_command.main(args, prog_name="lowercheck check", standalone_mode=False)
-
-    return 0 if checking.check(job, read_context(os.environ), run_check).passed else 1
+    context = read_context(os.environ)
+    with checking.error_kept(job, context):
+        return 0 if checking.check(job, context, _run_check).passed else 1
 
 
 @command.command()
 @_job
 @annotated_errors
 def merge(job: Job) -> int:
-    return 0 if checking.merge_shards(job, read_context(os.environ)).passed else 1
+    context = read_context(os.environ)
+    with checking.error_kept(job, context):
+        return 0 if checking.merge_shards(job, context).passed else 1
 
 
 @command.command()
@@ -83,6 +69,15 @@ def post(job: Job) -> None:
 @annotated_errors
 def relay(job: Job) -> None:
     commenting.relay_results(job, read_context(os.environ), _token())
+
+
+def _run_check(args: list[str]) -> None:
+    from lowercheck.cli.check import command as check_command
+
+    try:
+        check_command.main(args, prog_name="lowercheck check", standalone_mode=False)
+    except click.UsageError as error:
+        raise LowercheckError(f"in the input `args` or `shard`: {error.format_message()}") from error
 
 
 def _token() -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from lowercheck.github.client import Client, GitHubError
 from lowercheck.github.context import read_context
-from lowercheck.github.posting import comment_text, explain_failure, open_comment, post, team_template
+from lowercheck.github.posting import explain_failure, open_comment, post, results_text, team_template
 from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import annotated_errors, say
 from lowercheck.github.sticky import key_for
@@ -45,7 +45,7 @@ def command(
     report = merge([read_report(file) for file in files])
     if template is None and not context.exposes_secrets:  # there, a stranger may have named the config
         template = team_template(str((repository_root(Path.cwd()) or Path.cwd()) / report.config))
-    text = comment_text(report, context, template)
+    text = results_text(report, context, template)
     try:
         client = Client(context.api_url, os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN", ""))
         if number := pr or find_pull_request(client, context):

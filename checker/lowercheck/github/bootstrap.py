@@ -26,7 +26,8 @@ class Environment(NamedTuple):
     versions: dict[str, str]
     lowercheck: str | None  # the package's folder
     arm_tools: list[str]  # the requirements of its ExecuTorch's `ethos-u` extra
-    read_only: bool  # it belongs to the system
+    read_only: bool  # it belongs to the system, or to another user
+    site_folders: list[str]
 
 
 def describe() -> Environment:
@@ -42,6 +43,7 @@ def describe() -> Environment:
         lowercheck=str(Path(spec.origin).parent) if spec and spec.origin else None,
         arm_tools=[line.partition(";")[0] for line in requirements if re.search("extra == .ethos.u", line)],
         read_only=managed or not os.access(sysconfig.get_path("purelib"), os.W_OK),
+        site_folders=[entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))],
     )
 
 
@@ -66,15 +68,24 @@ class Installer:
         self.python = python
         self._folder = folder
 
-    def new_environment(self, name: str, *options: str) -> Installer:
+    def new_environment(self, name: str, *, with_pip: bool = False) -> Installer:
         path = self._folder / name
         if uv := shutil.which("uv"):
-            self._run(uv, "venv", "--quiet", "--allow-existing", "--python", self.python, *options, path)
+            seed = ["--seed"] if with_pip else []
+            self._run(uv, "venv", "--quiet", "--allow-existing", "--python", self.python, *seed, path)
         else:
-            self._run(self.python, "-I", "-m", "venv", *options, path)
-        return Installer(
-            str(path / ("Scripts/python.exe" if os.name == "nt" else "bin/python")), self._folder
-        )
+            self._run(self.python, "-I", "-m", "venv", path)
+        python = path / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        return Installer(str(python), self._folder)
+
+    def layer_over(self, environment: Environment) -> Installer:
+        """A new environment that sees the packages of one that cannot be changed."""
+        layer = self.new_environment("models", with_pip=True)
+        (packages, *_) = (self._folder / "models").rglob("site-packages")
+        # Not --system-site-packages, which skips over a virtual environment.
+        lines = [f"import site; site.addsitedir({folder!a})\n" for folder in environment.site_folders]
+        (packages / "job.pth").write_text("".join(lines), "ascii")
+        return layer
 
     def add(self, *arguments: str | Path) -> None:
         """With pip where there is one: it knows the job's mirror, and sees packages that uv does not."""

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -10,25 +11,33 @@ import msgspec
 from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 from lowercheck.github.context import Context
-from lowercheck.github.history import has_commit
 from lowercheck.github.job import Job
-from lowercheck.github.posting import links_for, team_template
+from lowercheck.github.posting import no_results_text, results_text, team_template
 from lowercheck.github.runner import SUMMARY_LIMIT, commands_ignored, set_outputs, write_summary
 from lowercheck.report.annotations import render_annotations
 from lowercheck.report.document import render_json
 from lowercheck.report.html import render_html
-from lowercheck.report.markdown import render_markdown
 from lowercheck.report.terminal import render_text
 from lowercheck.results import Comparison, Report
+from lowercheck.review.git import find_commit
 from lowercheck.review.saved import merge, read_report
+
+
+@contextmanager
+def error_kept(job: Job, context: Context) -> Iterator[None]:
+    """The summary and the comment say why a step could not do its job."""
+    try:
+        yield
+    except LowercheckError as error:
+        write_atomically(job.error, str(error).encode(errors="replace"))
+        write_summary(no_results_text(context, str(error)))
+        raise
 
 
 def check(job: Job, context: Context, run_check: Callable[[list[str]], object]) -> Report:
     """`run_check` is `lowercheck check`, given its arguments."""
     set_outputs(status="error")  # until there is a verdict
-    os.environ["LOWERCHECK_CACHE_DIR"] = str(
-        job.cache
-    )  # never the checkout's, where a commit can put entries
+    os.environ["LOWERCHECK_CACHE_DIR"] = str(job.cache)  # a commit can put entries in the checkout's
     draft = job.folder / "draft.json"
     base = _base(job)
     args = [*job.args, "--config", str(job.config_path()), "--all-passes", "--format", "json"]
@@ -38,7 +47,7 @@ def check(job: Job, context: Context, run_check: Callable[[list[str]], object]) 
     with commands_ignored():
         run_check(args)
 
-    report = read_report(draft)
+    report = msgspec.json.decode(draft.read_bytes(), type=Report)  # its passes can outgrow read_report
     if job.compare and not base:
         report.comparison = _no_comparison(job, context)
     _keep_logs(job, report)
@@ -68,7 +77,7 @@ def _base(job: Job) -> str | None:
             return str(job.saved)
     except LowercheckError:  # none were saved, or they are damaged
         pass
-    return job.base if has_commit(job.checkout, job.base) else None
+    return find_commit(job.checkout, job.base)
 
 
 def _no_comparison(job: Job, context: Context) -> Comparison | None:
@@ -95,8 +104,10 @@ def _keep_logs(job: Job, report: Report) -> None:
 
 def _publish(job: Job, context: Context, report: Report) -> None:
     page = job.upload / "report.html"
-    write_atomically(job.results, render_json(report).encode())
     write_atomically(page, render_html(report).encode())
+    for result in report.results:
+        result.passes = []  # only the page shows them, and they would be most of the file
+    write_atomically(job.results, render_json(report).encode())
     failed = sum(result.status != "pass" for result in report.results)
     set_outputs(status="pass" if report.passed else "fail", failed=failed, results=job.results, page=page)
     if job.shard:  # the job that merges speaks for all of them
@@ -105,7 +116,4 @@ def _publish(job: Job, context: Context, report: Report) -> None:
         write_atomically(job.saved, render_json(msgspec.structs.replace(report, comparison=None)).encode())
         set_outputs(saved_key=job.saved_key(report.commit))
     print(render_annotations(report), end="", flush=True)
-    links = links_for(report, context)
-    write_summary(
-        render_markdown(report, links=links, template=team_template(job.config), limit=SUMMARY_LIMIT)
-    )
+    write_summary(results_text(report, context, team_template(job.config), SUMMARY_LIMIT))

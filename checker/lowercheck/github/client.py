@@ -21,44 +21,52 @@ TIMEOUT_SECONDS = 30.0
 
 
 class GitHubError(LowercheckError):
-    """A request failed. `status` is None when there was no answer to go by."""
+    """A request failed. `status` is set when GitHub refused it for good."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
 
 
-class UncertainError(GitHubError):
-    """The server failed or fell silent, and may have carried the request out all the same."""
+class TransientError(GitHubError):
+    """A rate limit, or a server that failed or fell silent and may have done the work all the same."""
+
+    def __init__(self, message: str, delay: float = 1.0, *, doubles: bool = True) -> None:
+        super().__init__(message)
+        self._delay = delay
+        self._doubles = doubles
+
+    def delay(self, failures: int) -> float:
+        return self._delay * 2.0 ** (failures - 1) if self._doubles else self._delay
 
 
 class Client:
-    """Paths start with a slash and follow the API's URL, which on Enterprise has a path of its own."""
+    """Paths start with a slash and follow the API's URL, which on Enterprise has a path of its own.
+
+    Reads are repeated after a `TransientError`. Writes are not: the caller must first look again.
+    """
 
     def __init__(self, api_url: str, token: str, sleep: Callable[[float], None] = time.sleep) -> None:
         self._api_url = api_url.rstrip("/")
         self._token = token.strip()
-        if not re.fullmatch(
-            "[!-~]+", self._token
-        ):  # http.client would refuse it with an error that quotes it
-            raise GitHubError(
-                "the token is not valid" if self._token else "there is no token in GITHUB_TOKEN"
-            )
+        if not self._token:
+            raise GitHubError("there is no token in GITHUB_TOKEN")
+        if not re.fullmatch("[!-~]+", self._token):  # http.client's own error would quote it
+            raise GitHubError("the token is not valid")
         self._sleep = sleep
         self._waited = 0.0
 
     def get(self, path: str, shape: type[T]) -> T:
-        return _decode(self._request("GET", self._api_url + path), shape)
+        return _decode(self._read(self._api_url + path), shape)
 
     def pages(self, path: str, shape: type[T], **query: str) -> Iterator[T]:
         url: str | None = f"{self._api_url}{path}?{urlencode({**query, 'per_page': 100})}"
         while url:
-            response = self._request("GET", url)
+            response = self._read(url)
             yield _decode(response, shape)
             url = response.links.get("next", {}).get("url")
 
     def post(self, path: str, payload: Mapping[str, str], shape: type[T]) -> T:
-        """Not repeated after an `UncertainError`: only the caller can look for what it created."""
         return _decode(self._request("POST", self._api_url + path, payload), shape)
 
     def patch(self, path: str, payload: Mapping[str, str], shape: type[T]) -> T:
@@ -70,7 +78,7 @@ class Client:
     def download(self, path: str, limit: int) -> bytes:
         """A file that the API hands over to another host, which does not get the token."""
         content = bytearray()
-        with self._request("GET", self._api_url + path, download=True) as response:
+        with self._read(self._api_url + path, download=True) as response:
             try:
                 for chunk in response.iter_content(1 << 16):
                     content += chunk
@@ -80,31 +88,32 @@ class Client:
                 raise GitHubError(f"the download broke off ({type(error).__name__})") from error
         return bytes(content)
 
+    def retrying(self, action: Callable[[], T]) -> T:
+        failures = 0
+        while True:
+            try:
+                return action()
+            except TransientError as error:
+                failures += 1
+                delay = error.delay(failures)
+                if failures == ATTEMPTS or self._waited + delay > MAX_WAIT_SECONDS:
+                    raise GitHubError(str(error)) from error
+                self.wait(delay)
+
     def wait(self, seconds: float) -> None:
         self._waited += seconds
         self._sleep(seconds)
 
+    def _read(self, url: str, *, download: bool = False) -> requests.Response:
+        return self.retrying(lambda: self._request("GET", url, download=download))
+
     def _request(
         self, method: str, url: str, payload: Mapping[str, str] | None = None, *, download: bool = False
     ) -> requests.Response:
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                response = self._follow(method, url, payload, download)
-                if response.ok:
-                    return response
-                delay = _rate_limit_delay(response, attempt)
-                if delay is None:
-                    kind = UncertainError if response.status_code >= 500 else GitHubError
-                    raise kind(_complaint(response), response.status_code)
-                if attempt == ATTEMPTS or self._waited + delay > MAX_WAIT_SECONDS:
-                    raise GitHubError(f"GitHub's rate limit lasts another {delay:.0f} s")
-            except UncertainError:
-                if method == "POST" or attempt == ATTEMPTS:
-                    raise
-                delay = 2.0 ** (attempt - 1)
-            self.wait(delay)
+        response = self._follow(method, url, payload, download)
+        if not response.ok:
+            raise _failure(response)
+        return response
 
     def _follow(
         self, method: str, url: str, payload: Mapping[str, str] | None, download: bool
@@ -131,7 +140,7 @@ class Client:
             except requests.RequestException as error:
                 # Not the error's own text, which can quote a signed URL.
                 host = urlsplit(url).netloc or url
-                raise UncertainError(f"no answer from {host} ({type(error).__name__})") from error
+                raise TransientError(f"no answer from {host} ({type(error).__name__})") from error
             if not response.is_redirect:
                 return response
             url = urljoin(url, response.headers["Location"])
@@ -165,16 +174,17 @@ def _complaint(response: requests.Response) -> str:
     return f"GitHub answered {response.status_code}: {message}"
 
 
-def _rate_limit_delay(response: requests.Response, attempt: int) -> float | None:
-    """Seconds to wait, or None when the refusal is not a rate limit."""
-    if response.status_code not in (403, 429):
-        return None
-    retry_after = response.headers.get("retry-after", "")
-    reset = response.headers.get("x-ratelimit-reset", "")
-    if retry_after.isdecimal():
-        return float(retry_after)
-    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return max(int(reset) - time.time(), 0.0) + 1.0
-    if response.status_code == 429 or "rate limit" in response.text.lower():
-        return 60.0 * attempt
-    return None
+def _failure(response: requests.Response) -> GitHubError:
+    complaint, status = _complaint(response), response.status_code
+    if status >= 500:
+        return TransientError(complaint)
+    if status in (403, 429):
+        retry_after = response.headers.get("retry-after", "")
+        reset = response.headers.get("x-ratelimit-reset", "")
+        if retry_after.isdecimal():
+            return TransientError(complaint, float(retry_after), doubles=False)
+        if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            return TransientError(complaint, max(int(reset) - time.time(), 0.0) + 1.0, doubles=False)
+        if status == 429 or "rate limit" in complaint.lower():
+            return TransientError(complaint, 60.0)
+    return GitHubError(complaint, status)

@@ -7,18 +7,18 @@ from lowercheck.files import write_atomically
 from lowercheck.github.artifacts import download_results
 from lowercheck.github.client import Client, GitHubError
 from lowercheck.github.context import Context
-from lowercheck.github.history import is_checked_out
 from lowercheck.github.job import Job
 from lowercheck.github.posting import (
-    comment_text,
     explain_failure,
     no_results_text,
     open_comment,
     post,
+    results_text,
     team_template,
 )
 from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import say, set_outputs
+from lowercheck.review.git import head_commit
 from lowercheck.review.saved import merge, read_report
 
 FROM_A_FORK = "These results come from a run of the fork's own code, which could have changed them."
@@ -26,9 +26,9 @@ FROM_A_FORK = "These results come from a run of the fork's own code, which could
 
 def post_own_results(job: Job, context: Context, token: str) -> None:
     if job.results.exists():
-        text = comment_text(read_report(job.results), context, _template(job, context))
+        text = results_text(read_report(job.results), context, _template(job, context))
     else:
-        text = no_results_text(context)
+        text = no_results_text(context, job.error.read_text("utf-8") if job.error.exists() else "")
     try:
         client = Client(context.api_url, token)
         if number := find_pull_request(client, context):
@@ -54,11 +54,11 @@ def relay_results(job: Job, context: Context, token: str) -> None:
         raise
     if context.is_from_fork:
         report.notes.insert(0, FROM_A_FORK)
-    set_outputs(url=post(comment, comment_text(report, context, _template(job, context)), context))
+    set_outputs(url=post(comment, results_text(report, context, _template(job, context)), context))
 
 
 def _template(job: Job, context: Context) -> Path | None:
     """Beside secrets, only the repository's own: there GITHUB_SHA is never a pull request's commit."""
-    if context.exposes_secrets and not is_checked_out(job.checkout, context.sha):
+    if context.exposes_secrets and head_commit(job.checkout) != context.sha:
         return None
     return team_template(job.config)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from lowercheck.errors import LowercheckError
-from lowercheck.github.sticky import Order, User
+from lowercheck.github.sticky import User
 
 
 class Repository(Struct):
@@ -37,7 +37,6 @@ class WorkflowRun(Struct):
     head_sha: str
     head_branch: str | None = None
     head_repository: Repository | None = None
-    run_attempt: int = 1
     conclusion: str | None = None
 
 
@@ -60,7 +59,8 @@ class Context(Struct, frozen=True, kw_only=True):
     sha: str = ""
     event_name: str = ""
     event: Event = field(default_factory=Event)
-    order: Order | None = None  # of the run that made the results
+    run: int | None = None  # the id of the run that made the results
+    attempt: str = "1"
 
     @property
     def head_sha(self) -> str | None:
@@ -87,9 +87,7 @@ class Context(Struct, frozen=True, kw_only=True):
 
     @property
     def run_url(self) -> str | None:
-        if not self.order:
-            return None
-        return f"{self.server_url}/{self.repository}/actions/runs/{self.order[0]}"
+        return f"{self.server_url}/{self.repository}/actions/runs/{self.run}" if self.run else None
 
     def blob_url(self, commit: str | None) -> str | None:
         if not (commit and is_commit_id(commit)):
@@ -104,12 +102,9 @@ def is_commit_id(text: str) -> bool:
 
 def read_context(environ: Mapping[str, str]) -> Context:
     event = _read_event(environ.get("GITHUB_EVENT_PATH"))
-    order = None
-    if event.workflow_run:
-        order = (event.workflow_run.id, event.workflow_run.run_attempt)
-    elif environ.get("GITHUB_RUN_ID"):
-        order = (int(environ["GITHUB_RUN_ID"]), int(environ.get("GITHUB_RUN_ATTEMPT", "1")))
-    api_url = environ.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+    own_run = environ.get("GITHUB_RUN_ID", "")
+    run = event.workflow_run.id if event.workflow_run else int(own_run) if own_run.isdecimal() else None
+    api_url = (environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
     site = api_url.removesuffix("/api/v3") if api_url.endswith("/api/v3") else api_url.replace("//api.", "//")
     return Context(
         api_url=api_url,
@@ -118,7 +113,8 @@ def read_context(environ: Mapping[str, str]) -> Context:
         sha=environ.get("GITHUB_SHA", ""),
         event_name=environ.get("GITHUB_EVENT_NAME", ""),
         event=event,
-        order=order,
+        run=run,
+        attempt=environ.get("GITHUB_RUN_ATTEMPT", "1"),
     )
 
 

@@ -1,11 +1,11 @@
 """Which commit a change is compared with, and getting it into a shallow checkout."""
 
-import base64
-import os
-import subprocess
 from pathlib import Path
 
 from lowercheck.github.context import Context, is_commit_id
+from lowercheck.review.git import GitError, find_commit, git
+
+_TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 
 
 def base_commit(context: Context, checkout: Path) -> str | None:
@@ -22,36 +22,14 @@ def base_commit(context: Context, checkout: Path) -> str | None:
     return event.before if context.event_name == "push" and is_commit_id(event.before or "") else None
 
 
-def has_commit(checkout: Path, commit: str) -> bool:
-    return _git(checkout, "cat-file", "-e", f"{commit}^{{commit}}") is not None
-
-
-def fetch_commit(checkout: Path, commit: str, server_url: str, token: str) -> None:
-    """Tries the checkout's own credentials, then the token. The token is stored nowhere."""
+def fetch_commit(checkout: Path, commit: str, server_url: str) -> None:
+    """GITHUB_TOKEN answers if that server asks for a login. No other helper sees it, so none stores it."""
+    if find_commit(checkout, commit):
+        return
     # With a depth, a full clone would become shallow.
     depth = ["--depth=1"] if _git(checkout, "rev-parse", "--is-shallow-repository") == "true" else []
-    login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-    with_token = {
-        "GIT_CONFIG_COUNT": "1",
-        "GIT_CONFIG_KEY_0": f"http.{server_url}/.extraheader",
-        "GIT_CONFIG_VALUE_0": f"Authorization: Basic {login}",
-    }
-    for settings in ({}, with_token):
-        if not has_commit(checkout, commit):
-            _git(
-                checkout,
-                "fetch",
-                "--no-tags",
-                "--no-recurse-submodules",
-                *depth,
-                "origin",
-                commit,
-                **settings,
-            )
-
-
-def is_checked_out(checkout: Path, commit: str) -> bool:
-    return _git(checkout, "rev-parse", "HEAD") == commit
+    login = ["-c", "credential.helper=", "-c", f"credential.{server_url}.helper={_TOKEN_HELPER}"]
+    _git(checkout, *login, "fetch", "--no-tags", "--no-recurse-submodules", *depth, "origin", commit)
 
 
 def is_tracked(path: Path) -> bool:
@@ -64,16 +42,9 @@ def _parents(checkout: Path) -> list[str]:
     return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]
 
 
-def _git(folder: Path, *args: str, **environment: str) -> str | None:
+def _git(folder: Path, *args: str) -> str | None:
+    """A base that cannot be had never blocks, and in a container without git there is none."""
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, *args],
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **environment},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except FileNotFoundError:  # in a container without git, the checkout is a plain folder
+        return git(folder, *args)
+    except GitError:
         return None
-    return done.stdout.strip() if done.returncode == 0 else None

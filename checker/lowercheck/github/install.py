@@ -11,12 +11,9 @@ from lowercheck.errors import SetupError
 from lowercheck.github import bootstrap
 from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, project_name
 from lowercheck.github.history import is_tracked
+from lowercheck.github.runner import say
+from lowercheck.releases import TORCH_FOR
 
-RELEASES = (  # the default is first
-    {"executorch": "1.6.0", "torch": "2.15.0"},
-    {"executorch": "1.5.1", "torch": "2.14.1"},
-    {"executorch": "1.4.1", "torch": "2.13.0"},
-)
 NEVER_MOVED = ("executorch", "torch", "torchao")
 
 
@@ -46,9 +43,9 @@ def install(environment: Environment, plan: Plan, source: Path, folder: Path, *,
     installer = Installer(environment.python, folder)
     try:
         if environment.read_only:
-            installer = installer.new_environment("models", "--system-site-packages")
+            installer = installer.layer_over(environment)
         if "torch" in missing:
-            installer.add_with_uv("--torch-backend", "cpu", "-c", pins, *wanted)
+            _add_with_torch(installer, "-c", pins, *wanted)
         elif wanted:
             installer.add("-c", pins, *wanted)
         if not current:
@@ -59,13 +56,14 @@ def install(environment: Environment, plan: Plan, source: Path, folder: Path, *,
 
 
 def missing_releases(versions: dict[str, str]) -> dict[str, str]:
-    """The releases of torch and ExecuTorch to add, chosen to suit the one that is there."""
+    """The releases of torch and ExecuTorch to add: the newest that suit the one that is there."""
     present = {name: versions[name] for name in ("executorch", "torch") if name in versions}
     if len(present) == 2:
         return {}
-    for release in RELEASES:
-        if all(version.split(".")[:2] == release[name].split(".")[:2] for name, version in present.items()):
-            return {name: version for name, version in release.items() if name not in present}
+    for pair in sorted(TORCH_FOR.items(), key=lambda pair: list(map(int, pair[0].split("."))), reverse=True):
+        series = dict(zip(("executorch", "torch"), pair, strict=True))
+        if all(version.startswith(f"{series[name]}.") for name, version in present.items()):
+            return {name: f"{number}.*" for name, number in series.items() if name not in present}
     ((name, version),) = present.items()
     other = "torch" if name == "executorch" else "executorch"
     raise SetupError(
@@ -80,6 +78,14 @@ def requirements(environment: Environment, missing: dict[str, str], arm: bool) -
     if arm and any(project_name(tool) not in environment.versions for tool in environment.arm_tools):
         wanted += environment.arm_tools
     return wanted
+
+
+def _add_with_torch(installer: Installer, *arguments: str | Path) -> None:
+    try:
+        installer.add_with_uv("--torch-backend", "cpu", *arguments)
+    except subprocess.CalledProcessError:  # a runner behind a mirror cannot reach PyTorch's own index
+        say("warning", "torch's CPU build could not be installed. Trying the default, larger build.")
+        installer.add(*arguments)
 
 
 def _needs_arm_tools(plan: Plan) -> bool:

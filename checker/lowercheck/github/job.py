@@ -1,7 +1,6 @@
 """One use of the Action: its inputs, and the places and names that its steps share."""
 
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,10 +14,10 @@ from lowercheck.results import SCHEMA
 class Job(Struct, frozen=True, kw_only=True):
     """The first step writes it to `file`, and the others read it."""
 
-    mode: Literal["check", "merge", "comment"]
+    mode: str  # check, merge or comment
     config: str | None
     python: str | None
-    install: Literal["auto", "light"]
+    light: bool
     args: list[str]
     shard: str | None
     name: str
@@ -61,6 +60,11 @@ class Job(Struct, frozen=True, kw_only=True):
     @property
     def results(self) -> Path:
         return self.upload / RESULTS_FILE
+
+    @property
+    def error(self) -> Path:
+        """Why there are no results."""
+        return self.folder / "error.txt"
 
     @property
     def saved(self) -> Path:

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from lowercheck.config.load import find_config, load_plan
-from lowercheck.errors import LowercheckError
+from lowercheck.errors import ConfigError, LowercheckError
 from lowercheck.github.client import Client, GitHubError
 from lowercheck.github.context import Context
 from lowercheck.github.runner import say
 from lowercheck.github.sticky import TEXT_LIMIT, StickyComment, token_owner
+from lowercheck.report.escaping import code
 from lowercheck.report.links import Links
 from lowercheck.report.markdown import render_markdown
 from lowercheck.results import Report
@@ -20,11 +21,6 @@ _OUTCOMES = {
 }
 
 
-def links_for(report: Report, context: Context) -> Links:
-    """To the commit that was checked: lines in a test merge can differ from the pull request's own."""
-    return Links(context.blob_url(report.commit), context.run_url)
-
-
 def team_template(config: str | None) -> Path | None:
     """The config's `template`, where the config is at hand."""
     try:
@@ -33,16 +29,24 @@ def team_template(config: str | None) -> Path | None:
         return None
 
 
-def comment_text(report: Report, context: Context, template: Path | None) -> str:
-    return render_markdown(report, links=links_for(report, context), template=template, limit=TEXT_LIMIT)
+def results_text(report: Report, context: Context, template: Path | None, limit: int = TEXT_LIMIT) -> str:
+    """Links go to the commit that was checked: lines in a test merge can differ from the branch's own."""
+    links = Links(context.blob_url(report.commit), context.run_url)
+    try:
+        return render_markdown(report, links=links, template=template, limit=limit)
+    except ConfigError as error:  # no reason to leave an earlier commit's verdict standing
+        say("warning", f"used the built-in template instead of {error}")
+        return render_markdown(report, links=links, limit=limit)
 
 
-def no_results_text(context: Context) -> str:
+def no_results_text(context: Context, cause: str = "") -> str:
     """Replaces the verdict on an earlier commit, which would otherwise seem to hold for this one."""
-    return (
-        f"### lowercheck has no results for {context.head_sha}\n\n"
-        f"It could not do its job, so this is not a pass. [The run's log]({context.run_url}) says why."
+    paragraphs = (
+        f"### 💥 lowercheck: no results for {context.head_sha or context.sha}",
+        f"It could not do its job, so this is not a pass. See [the run's log]({context.run_url}).",
+        code(cause, 1500),
     )
+    return "\n\n".join(paragraphs)
 
 
 def open_comment(
@@ -53,7 +57,7 @@ def open_comment(
 
 def post(comment: StickyComment, text: str, context: Context) -> str:
     """Returns the comment's address."""
-    posted = comment.write(text, context.order)
+    posted = comment.write(text, context.run)
     say("info", f"{_OUTCOMES[posted.outcome]}: {posted.url}")
     return posted.url
 

@@ -1,6 +1,5 @@
 """The step before anything from the checkout runs: refuse what is unsafe, and lay out the job."""
 
-import re
 import shutil
 
 import msgspec
@@ -13,23 +12,22 @@ from lowercheck.github.job import Job
 from lowercheck.github.runner import set_outputs
 
 
-def prepare(job: Job, context: Context, token: str) -> None:
+def prepare(job: Job, context: Context) -> None:
     _refuse_misuse(job, context)
     shutil.rmtree(job.folder, ignore_errors=True)
     job.cache.mkdir(parents=True)
     if job.mode == "check" and job.compare and (base := base_commit(context, job.checkout)):
-        fetch_commit(job.checkout, base, context.server_url, token)
+        fetch_commit(job.checkout, base, context.server_url)
         job = msgspec.structs.replace(job, base=base)
     write_atomically(job.file, msgspec.json.encode(job))
 
     cache_prefix = f"{job.artifact}-cache-"
-    run, attempt = context.order or (0, 0)
     post = job.comment and job.mode != "comment" and not job.shard and context.event.pull_request
     set_outputs(
         file=job.file,
         cache=job.cache,
         cache_prefix=cache_prefix,
-        cache_key=f"{cache_prefix}{run}-{attempt}",  # an entry cannot be changed, so each run adds one
+        cache_key=f"{cache_prefix}{context.run}-{context.attempt}",  # an entry cannot be changed
         saved=job.saved,
         base_key=job.saved_key(job.base) if job.base else "",
         shards=job.shards,
@@ -48,7 +46,3 @@ def _refuse_misuse(job: Job, context: Context) -> None:
         )
     if job.mode == "comment" and context.event.workflow_run is None:
         raise LowercheckError("`mode: comment` is for a workflow that runs on workflow_run")
-    if job.shard and job.mode != "check":
-        raise LowercheckError(f"`shard` is for the jobs that check, not for `mode: {job.mode}`")
-    if job.shard and not re.fullmatch(r"\d+/\d+", job.shard):
-        raise LowercheckError(f"`shard` must be I/N, such as 1/3, not {job.shard}")

@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from lowercheck.github.client import ATTEMPTS, Client, GitHubError, UncertainError
+from lowercheck.github.client import Client, GitHubError
 
 ACTIONS_BOT = "github-actions[bot]"
 TEXT_LIMIT = 65_536 - 200  # GitHub's limit, less room for the marker
-_MARKER = re.compile(r"<!-- (?P<key>lowercheck[\w-]+)(?: run (?P<run>\d{1,20})\.(?P<attempt>\d{1,9}))? -->")
+_MARKER = re.compile(r"<!-- (?P<key>lowercheck[\w-]+)(?: run (?P<run>\d{1,20}))? -->")
 
-Order = tuple[int, int]  # a run's id and its attempt; ids grow with time
 Outcome = Literal["created", "updated", "unchanged", "superseded"]
 
 
@@ -44,17 +43,16 @@ def key_for(config: str, name: str) -> str:
     return "-".join(["lowercheck", *words])[:56] + f"-{digest[:8]}"
 
 
-def marker(key: str, order: Order | None) -> str:
+def marker(key: str, run: int | None) -> str:
     """The hidden first line of a comment, with the blank line that Markdown needs after it."""
-    run = f" run {order[0]}.{order[1]}" if order else ""
-    return f"<!-- {key}{run} -->\n\n"
+    return f"<!-- {key} run {run} -->\n\n" if run else f"<!-- {key} -->\n\n"
 
 
 def token_owner(client: Client) -> str:
     try:
         return client.get("/user", User).login
     except GitHubError as error:
-        if error.status != 403:  # the usual answer to a workflow's token
+        if error.status not in (403, 404):  # a workflow's token is no user's
             raise
         return ACTIONS_BOT
 
@@ -72,27 +70,17 @@ class StickyComment:
     def exists(self) -> bool:
         return self._keep_latest() is not None
 
-    def write(self, text: str, order: Order | None) -> Posted:
-        """Create or edit the comment, unless a later run wrote it. Without an order, the last write wins."""
-        body = (marker(self._key, order) + text).rstrip()
-        posted = self._edit(body, order)
-        attempt = 0
-        while posted is None:
-            try:
-                posted = self._create(body)
-            except UncertainError:  # it may be there all the same
-                self._client.wait(2.0**attempt)
-                attempt += 1
-                posted = self._edit(body, order)
-                if posted is None and attempt == ATTEMPTS:
-                    raise
-        return posted
+    def write(self, text: str, run: int | None) -> Posted:
+        """Create or edit the comment, unless a later run wrote it. Run ids grow with time."""
+        body = (marker(self._key, run) + text).rstrip()
+        # Each try looks first: a failed write may have worked, and a later run may have written since.
+        return self._client.retrying(lambda: self._edit(body, run) or self._create(body))
 
-    def _edit(self, body: str, order: Order | None) -> Posted | None:
+    def _edit(self, body: str, run: int | None) -> Posted | None:
         comment = self._keep_latest()
         if comment is None:
             return None
-        if order and _order_of(comment) > order:
+        if run and _run_of(comment) > run:
             return Posted("superseded", comment.html_url)
         if comment.body == body:
             return Posted("unchanged", comment.html_url)
@@ -123,7 +111,7 @@ class StickyComment:
             for comment in page
             if self._is_ours(comment)
         ]
-        ours.sort(key=lambda comment: (_order_of(comment), comment.id))
+        ours.sort(key=lambda comment: (_run_of(comment), comment.id))
         for duplicate in ours[:-1]:
             with suppress(GitHubError):  # no reason to leave the verdict out of date
                 self._client.delete(f"{self._issues}/comments/{duplicate.id}")
@@ -136,6 +124,6 @@ class StickyComment:
         return bool(found and found["key"] == self._key and author.lower() == self._author.lower())
 
 
-def _order_of(comment: Comment) -> Order:
+def _run_of(comment: Comment) -> int:
     found = _MARKER.match(comment.body or "")
-    return (int(found["run"]), int(found["attempt"])) if found and found["run"] else (0, 0)
+    return int(found["run"] or 0) if found else 0
