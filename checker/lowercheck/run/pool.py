@@ -6,6 +6,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from lowercheck.dependencies import Observer
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Layer, Project, Ready, Start, Warm
 from lowercheck.run.process import Died, Worker
@@ -45,6 +46,10 @@ class Pool:
             if layer := self._root.ask(warm, Ready).layer:
                 self.layers.append(layer)
             return self._root.fork(), list(self.layers)
+
+    def is_current(self, observer: Observer) -> bool:
+        """Whether the root would import the same code today."""
+        return all(observer.value(key) == value for layer in self.layers for key, value in layer.items())
 
     def kill(self) -> None:
         for worker in list(self._interpreters):

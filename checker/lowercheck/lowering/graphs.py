@@ -1,0 +1,85 @@
+"""Small facts about FX graphs and their values."""
+
+import operator
+import re
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+import torch
+import xxhash
+from torch.fx import GraphModule, Node
+from torch.utils import _pytree as pytree
+
+DELEGATE = "executorch_call_delegate"
+_QUANTIZE = re.compile(r"(quantized_decomposed|torchao|pt2e_quant)\.((de)?quantize_|choose_qparams)")
+
+
+def op_name(target: Any) -> str:
+    """Such as "aten.add.Tensor", in every dialect."""
+    if isinstance(target, torch._ops.OpOverload):
+        return str(target)
+    return getattr(target, "__name__", None) or str(target)
+
+
+def is_call(node: Node) -> bool:
+    return node.op == "call_function" and node.target is not operator.getitem
+
+
+def is_quantize(name: str) -> bool:
+    """True for dequantise operators as well."""
+    return bool(_QUANTIZE.match(name))
+
+
+def attribute(node: Node) -> Any:
+    return operator.attrgetter(node.target)(node.graph.owning_module)
+
+
+def branches(node: Node) -> list[Any]:
+    """The graphs that a control-flow operator runs."""
+    found = (attribute(argument) for argument in node.all_input_nodes if argument.op == "get_attr")
+    return [module for module in found if isinstance(module, GraphModule)]
+
+
+def graph_modules(module: Any) -> Iterator[Any]:
+    """A graph and the branches that it uses. Backends leave unused child modules behind."""
+    yield module
+    for node in module.graph.find_nodes(op="get_attr"):
+        if isinstance(branch := operator.attrgetter(node.target)(module), GraphModule):
+            yield from graph_modules(branch)
+
+
+def tensors(value: Any) -> list[Any]:
+    return [leaf for leaf in pytree.tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+
+
+def dtype_name(tensor: Any) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def signature(node: Node) -> str:
+    """Such as "float32[2, 16] -> int64[2]"."""
+
+    def listed(values: Any) -> str:
+        texts = [f"{dtype_name(tensor)}[{', '.join(map(str, tensor.shape))}]" for tensor in tensors(values)]
+        return ", ".join(texts if len(texts) <= 8 else [*texts[:8], "..."])
+
+    taken = listed([argument.meta.get("val") for argument in node.all_input_nodes])
+    return f"{taken} -> {listed(node.meta.get('val')) or 'scalar'}".strip()
+
+
+def tensor_digest(tensor: Any) -> str:
+    # A pass may be running, under a fake mode or with subclasses' own dispatch.
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisablePythonDispatcher():
+        if isinstance(tensor, torch._subclasses.FakeTensor) or tensor.is_meta:
+            return "fake"
+        if hasattr(tensor, "__tensor_flatten__"):
+            names, details = tensor.__tensor_flatten__()
+            return repr((details, [tensor_digest(getattr(tensor, name)) for name in names]))
+        if tensor.layout != torch.strided or tensor.is_quantized:
+            return secrets.token_hex()  # unknown content equals nothing
+        flat = tensor.detach().resolve_conj().resolve_neg().contiguous().view(-1)
+        # DLPack, unlike `.numpy()`, leaves the storage resizable.
+        content = numpy.from_dlpack(flat.as_strided(flat.shape, (1,)).view(torch.uint8)) if flat.numel() else b""
+        return xxhash.xxh3_128_hexdigest(content)

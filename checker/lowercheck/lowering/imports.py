@@ -1,0 +1,164 @@
+"""Importing the user's code: always from today's source, in the right checkout, and with a record."""
+
+# ruff: noqa: PTH  (asked at every import)
+import builtins
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+from lowercheck.lowering.places import Places, is_installed
+from lowercheck.lowering.tracking import Tracker
+
+# Code that names these may change how ExecuTorch lowers, whatever graph it builds.
+_STEERS = re.compile(rb"executorch(?!\.examples)|torchao|_decomp|torch\.(_dynamo|_export|_ops|fx|backends)\b")
+
+
+class Imports:
+    def __init__(self, places: Places, tracker: Tracker) -> None:
+        self._places, self._tracker, self._project = places, tracker, places.project
+        self.steering = False  # some user file may change the lowering
+        self.borrowed = False  # since `seal`, the user's code has used a module that the model loaded
+        self._sealed: set[str] = set()
+
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)
+        loader = importlib.machinery.SourceFileLoader
+        stock = loader.get_code
+
+        def get_code(loader: Any, name: str) -> CodeType | None:
+            return stock(loader, name) if is_installed(loader.path) else self._code(loader, name, stock)
+
+        loader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def enter_project(self) -> None:
+        folders = [os.path.normpath(os.path.join(self._project.folder, entry)) for entry in self._project.python_path]
+        sys.path[:] = [*folders, *map(self._redirected, sys.path)]
+        importlib.invalidate_caches()
+        sys.path_importer_cache.clear()
+
+    def resolve(self, reference: str) -> Any:
+        """The object of `FILE.py:NAME` or `package.module:NAME`, or the module where there is no name."""
+        where, colon, name = reference.rpartition(":")
+        where, name = (where, name) if colon else (name, "")
+        found: Any = self._file(where) if where.endswith(".py") else importlib.import_module(where)
+        self.borrowed |= found.__name__ in self._sealed
+        for part in filter(None, name.split(".")):
+            found = getattr(found, part)
+        return found
+
+    def seal(self) -> None:
+        """The model is built. From here on, note whether the team's passes share code with it."""
+        self._sealed = {
+            name
+            for name, module in list(sys.modules.items())
+            if isinstance(module, ModuleType) and self._places.user_file(vars(module).get("__file__") or "<")
+        }
+        stock = builtins.__import__
+
+        def watched(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+            module = stock(name, globals, locals, fromlist, level)
+            if globals and self._places.user_file(globals.get("__file__") or "<"):
+                names = {name, module.__name__, *(f"{module.__name__}.{item}" for item in fromlist or ())}
+                self.borrowed |= not names.isdisjoint(self._sealed)
+            return module
+
+        builtins.__import__ = watched
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> Any:
+        for folder in sys.path if path is None else path:
+            if isinstance(folder, str) and not is_installed(os.path.join(folder, "")):
+                self._tracker.note("module", os.path.join(folder, name.rpartition(".")[2]))
+        return self._in_base(name, path, target) if self._project.work_tree else None
+
+    def _in_base(self, name: str, path: Sequence[str] | None, target: ModuleType | None) -> Any:
+        """An editable install's finder leads to the work tree. Take the base's file instead."""
+        for finder in sys.meta_path:
+            if finder is not self and (spec := finder.find_spec(name, path, target)):
+                folders = [self._redirected(folder) for folder in spec.submodule_search_locations or ()]
+                if spec.origin and (origin := self._redirected(spec.origin)) != spec.origin:
+                    if not os.path.exists(origin):
+                        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+                    return importlib.util.spec_from_file_location(name, origin, submodule_search_locations=folders or None)
+                if folders and folders != list(spec.submodule_search_locations or ()):
+                    spec.submodule_search_locations = folders
+                return spec
+        return None
+
+    def _redirected(self, path: str) -> str:
+        tree, inside = self._project.work_tree, os.path.join(path, "")
+        if not tree or is_installed(inside) or inside.startswith(os.path.join(self._project.root, "")):
+            return path
+        return self._project.root + path[len(tree) :] if inside.startswith(os.path.join(tree, "")) else path
+
+    def _file(self, relative: str) -> ModuleType:
+        """Import a file under the name that its package gives it, so that relative imports work."""
+        path = Path(os.path.normpath(os.path.join(self._project.folder, relative)))
+        self._tracker.note("file", path)
+        if not path.is_file():
+            raise FileNotFoundError(f"{relative} does not exist")
+        top = path.parent
+        while (top / "__init__.py").is_file() and top != top.parent:
+            top = top.parent
+        bases = [Path(entry) for entry in sys.path[: len(self._project.python_path)] if top.is_relative_to(entry)]
+        if str(top) not in sys.path:
+            # As for a script, the file's neighbours can be imported. They shadow nothing.
+            sys.path.append(str(top))
+        for base in [*sorted(bases, reverse=True), top]:
+            parts = path.relative_to(base).with_suffix("").parts
+            name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
+            if all(map(str.isidentifier, parts)) and _leads_to(name, base, path):
+                return importlib.import_module(name)
+        name = "lowercheck_user_" + re.sub(r"\W", "_", relative)  # its own name is taken or not a name
+        if name not in sys.modules:
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec and spec.loader
+            sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+        return sys.modules[name]
+
+    def _code(self, loader: Any, name: str, stock: Any) -> CodeType:
+        self._tracker.note("file", loader.path)
+        if not self._places.user_file(loader.path) and _has_newer_bytecode(loader.path):
+            return stock(loader, name)
+        # Python trusts a .pyc whose source has the same size and second, and one may be committed.
+        source = loader.get_data(loader.path)
+        code = loader.source_to_code(source, loader.path)
+        if self._places.user_file(loader.path):
+            self.steering |= bool(_STEERS.search(source))
+            for text in _strings(code):  # a file that it names may be opened by native code
+                for folder in (self._project.folder, os.path.dirname(loader.path)):
+                    self._tracker.suspect(os.path.join(folder, text))
+        return code
+
+
+def _leads_to(name: str, base: Path, path: Path) -> bool:
+    """Whether importing `name` would load `path`, judged by its first part, which runs no code."""
+    first = name.partition(".")[0]
+    try:
+        spec = importlib.util.find_spec(first)
+    except ValueError:
+        return False
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
+    return str(path) in places or ((base / first) in path.parents and str(base / first) in places)
+
+
+def _has_newer_bytecode(path: str) -> bool:
+    try:
+        return os.stat(importlib.util.cache_from_source(path)).st_mtime_ns > os.stat(path).st_ctime_ns
+    except OSError:
+        return False
+
+
+def _strings(code: CodeType) -> Iterator[str]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _strings(constant)
+        elif isinstance(constant, str) and len(constant) < 200 and not re.search(r"[\n\0]", constant):
+            yield constant

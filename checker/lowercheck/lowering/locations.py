@@ -1,0 +1,50 @@
+"""Where a node or an exception comes from, in the user's terms."""
+
+import functools
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from torch.fx import Node
+
+from lowercheck.lowering.places import Places, is_plumbing
+
+_FRAME = re.compile(r'File "(.+)", line (\d+), in ')
+_MACHINERY = re.compile(r"(torch/(fx|_|export|utils|overrides|nn/modules/(module|container))|executorch/(backends|exir)/)")
+
+
+class Location(NamedTuple):
+    file: str | None = None
+    line: int | None = None
+    library_file: str | None = None
+    library_line: int | None = None
+
+    def fields(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+def of_frames(places: Places, frames: Iterable[tuple[str, int]]) -> Location:
+    """`frames` go from the outermost call to the innermost."""
+    location = Location()
+    for path, line in frames:
+        if file := places.user_file(path):
+            location = Location(file, line)
+        elif not path.startswith("<") and not is_plumbing(path):
+            location = Location(location.file, location.line, places.library_file(path), line)
+    return location
+
+
+def of_node(places: Places, node: Node) -> Location:
+    return _of_stack(places, node.meta.get("stack_trace") or "")
+
+
+@functools.cache
+def _of_stack(places: Places, stack: str) -> Location:
+    frames = [(path, int(line)) for path, line in _FRAME.findall(stack)]
+    return of_frames(places, (frame for frame in frames if not _MACHINERY.match(places.library_file(frame[0]))))
+
+
+def module_path(node: Node) -> str:
+    stack = node.meta.get("nn_module_stack") or {}
+    paths = [entry[0] for entry in stack.values() if entry and not str(entry[0]).startswith("_empty_nn_module")]
+    return re.sub(r"^L\['self'\]\.?", "", paths[-1]) if paths else ""

@@ -1,0 +1,203 @@
+"""Noting what this process reads, so that the cache can tell when its facts no longer hold."""
+
+# ruff: noqa: PTH  (pathlib would call the functions that are wrapped here)
+import builtins
+import functools
+import io
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from lowercheck.dependencies import UNKNOWABLE, Observer
+from lowercheck.jobs import Layer
+from lowercheck.lowering.places import Places, is_installed, is_plumbing
+
+# These differ between a shell, a hook and CI. They count when the user's code reads them, not a library.
+_INCIDENTAL = re.compile(
+    r"_|PATH|PATHEXT|(OLD)?PWD|HOME|USER(NAME)?|LOGNAME|LNAME|SHELL|SHLVL|HOSTNAME|TERM.*|COLUMNS|LINES|CI|TZ"
+    r"|(NO|FORCE)_COLOR|COLOR.*|LANG(UAGE)?|LC_.*|TE?MP(DIR)?|(GIT|GITHUB|RUNNER|PRE_COMMIT|XDG|PYTEST|SSH).*"
+    r"|VIRTUAL_ENV.*|PYTHONPATH|LOWERCHECK_CACHE_DIR|TORCHINDUCTOR_CACHE_DIR"
+)
+# They copy the whole environment for their own subprocesses and proxies, and probe the machine.
+_INFRASTRUCTURE = re.compile(
+    r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
+    r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo)(\.|$)"
+)
+_MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib", "/bin/", "/sbin/")
+
+
+class Tracker:
+    def __init__(self, places: Places, scratch: str) -> None:
+        self._places, self._scratch = places, scratch
+        self._environment = dict(os.environ)
+        self._observer = Observer(places.project, self._environment)
+        self._since = time.time_ns()
+        self._own: Layer = {}
+        self._libraries: Layer = {}
+        self._written: set[str] = set()
+        self._modules: set[str] = set()
+        self._state = threading.local()
+
+    def take(self) -> tuple[Layer, Layer]:
+        """What was touched since the last call: outside the installed libraries, and inside them."""
+        for module in list(sys.modules.values()):
+            path = vars(module).get("__file__") if isinstance(module, type(sys)) else None
+            if isinstance(path, str) and path not in self._modules and os.path.isabs(path):
+                self._modules.add(path)
+                self._note_module(path)
+        taken = self._own, self._libraries
+        self._own, self._libraries = {}, {}
+        self._observer, self._since = Observer(self._places.project, self._environment), time.time_ns()
+        return taken
+
+    def after_fork(self) -> None:
+        self._observer, self._since = Observer(self._places.project, self._environment), time.time_ns()
+
+    def note(self, kind: str, path: object) -> None:
+        """`kind` is "file" for its content, "exists", "entries" for a folder's, or "module"."""
+        if getattr(self._state, "busy", False) or not isinstance(path, str | bytes | os.PathLike):
+            return
+        self._state.busy = True
+        try:
+            full = os.path.abspath(os.fsdecode(path))
+            installed = is_installed(full)
+            if full in self._written or full.startswith(self._scratch) or (installed and kind != "file"):
+                return
+            layer = self._libraries if installed else self._own
+            key = f"{kind}:{self._observer.name(full)}"
+            if not key.isascii() and key.encode(errors="replace").decode() != key:
+                layer["file:a name that is not UTF-8"] = UNKNOWABLE
+            elif key not in layer:
+                layer[key] = self._observer.value(key)
+        except (OSError, ValueError):  # no working folder, or no path at all
+            pass
+        finally:
+            self._state.busy = False
+
+    def give_up(self, why: str) -> None:
+        self._own[f"file:{why}"] = UNKNOWABLE
+
+    def _note_module(self, path: str) -> None:
+        """Libraries' modules are noted afterwards, which costs an import nothing."""
+        if is_plumbing(path) and "lowercheck" not in path:
+            return  # Python's version stands for the standard library
+        if is_installed(path) or not path.endswith(".py"):
+            self.note("file", path)
+            if os.path.exists(path) and os.stat(path).st_ctime_ns >= self._since:
+                self._libraries[f"file:{self._observer.name(path)}"] = UNKNOWABLE
+
+    def install(self) -> None:
+        builtins.open = io.open = _before(io.open, self._opened)
+        os.open = _before(os.open, self._opened_raw)
+        for name, kind in (("stat", "exists"), ("lstat", "exists"), ("access", "exists")):
+            setattr(os, name, _before(getattr(os, name), functools.partial(self._looked, kind)))
+        for name in ("listdir", "scandir"):
+            setattr(os, name, _before(getattr(os, name), functools.partial(self._looked, "entries")))
+        variables = type(os.environ)
+        variables.__getitem__ = _before(variables.__getitem__, self._read_variable)  # type: ignore[method-assign]
+        variables.__iter__ = _before(variables.__iter__, self._listed_variables)  # type: ignore[method-assign]
+        subprocess.Popen.__init__ = _before(subprocess.Popen.__init__, self._ran)  # type: ignore[method-assign]
+        os.system = _before(os.system, self._ran)
+
+    def _opened(self, file: object = None, mode: str = "r", *_: object, **__: object) -> None:
+        self._touched(file, creates="w" in mode or "x" in mode, reads="r" in mode or "+" in mode)
+
+    def _opened_raw(self, path: object = None, flags: int = 0, *_: object, **options: object) -> None:
+        if options.get("dir_fd") is None:
+            self._touched(path, creates=bool(flags & (os.O_TRUNC | os.O_EXCL)), reads=not flags & os.O_WRONLY)
+
+    def _touched(self, path: object, *, creates: bool, reads: bool) -> None:
+        if creates and isinstance(path, str | bytes | os.PathLike):
+            self._written.add(os.path.abspath(os.fsdecode(path)))
+        elif reads and not self._is_incidental(path, "file"):
+            self.note("file", path)
+
+    def _looked(self, kind: str, path: object = ".", *_: object, **options: object) -> None:
+        if options.get("dir_fd") is None and not self._is_incidental(path, kind):
+            self.note(kind, path)
+            # Whoever checks for a file of weights may go on to open it from native code.
+            if kind == "exists" and _caller().f_globals.get("__name__") != __name__:
+                self.suspect(path)
+
+    def suspect(self, path: object) -> None:
+        """Note a path that native code may read, if a file of the user's is there."""
+        if isinstance(path, str | os.PathLike) and not getattr(self._state, "busy", False):
+            text = os.fspath(path)
+            if isinstance(text, str) and re.search(r"\.(?!py$|lock$|log$)\w{1,12}$", text):
+                self.note("file", text)
+
+    def _is_incidental(self, path: object, kind: str) -> bool:
+        """A library's look at the machine, at its own cache, or along the import path."""
+        if getattr(self._state, "busy", False) or not isinstance(path, str | bytes | os.PathLike):
+            return True
+        caller = _caller()
+        if not is_installed(caller.f_code.co_filename) and not caller.f_code.co_filename.startswith("<"):
+            return _through(("importlib.metadata", "linecache", "inspect"))
+        text = os.fsdecode(path)
+        if text.startswith(_MACHINE) and not self._places.user_file(text):
+            return True
+        if _through(("importlib.metadata", "linecache", "inspect", "tempfile", "pkgutil", "shutil", "ctypes.util")):
+            return kind != "file" or not _through(("shutil",))
+        return kind != "file" and text.startswith(os.path.join(tempfile.gettempdir(), "torchinductor"))
+
+    def _read_variable(self, _: object, name: object) -> None:
+        caller = _caller()
+        by_library = is_installed(caller.f_code.co_filename)
+        text = os.fsdecode(name) if isinstance(name, str | bytes) else ""
+        if by_library and (_INCIDENTAL.fullmatch(text) or (_is_infrastructure(caller) and _copying())):
+            return
+        key = f"variable:{text}"
+        self._own.setdefault(key, self._observer.value(key))
+
+    def _listed_variables(self, _: object) -> None:
+        if not _is_infrastructure(_caller()):
+            self._own.setdefault("variables:", self._observer.value("variables:"))
+
+    def _ran(self, *_: object, **__: object) -> None:
+        if not is_installed(_caller().f_code.co_filename):
+            self.give_up("whatever a subprocess read")
+
+
+def _before(function: Callable[..., Any], observe: Callable[..., None]) -> Any:
+    @functools.wraps(function)
+    def observed(*args: Any, **kwargs: Any) -> Any:
+        observe(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        if function in supporting:
+            supporting.add(observed)
+    # pathlib and others keep these functions in classes, where a plain function would become a method.
+    return observed if hasattr(function, "__get__") else functools.update_wrapper(functools.partial(observed), function)
+
+
+def _plumbing() -> list[FrameType]:
+    """The frames from here up to and including the first that is not plumbing."""
+    frames = [sys._getframe(1)]
+    while is_plumbing(frames[-1].f_code.co_filename) and frames[-1].f_back:
+        frames.append(frames[-1].f_back)
+    return frames
+
+
+def _caller() -> FrameType:
+    return _plumbing()[-1]
+
+
+def _through(modules: tuple[str, ...]) -> bool:
+    return any(frame.f_globals.get("__name__") in modules for frame in _plumbing())
+
+
+def _is_infrastructure(frame: FrameType) -> bool:
+    name = frame.f_globals.get("__name__") or ""
+    return is_plumbing(frame.f_code.co_filename) or bool(_INFRASTRUCTURE.match(name))
+
+
+def _copying() -> bool:
+    return any(frame.f_code.co_name in ("copy", "__iter__") for frame in _plumbing())
