@@ -37,4 +37,4 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository] the checkout is the code under test

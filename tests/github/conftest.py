@@ -2,6 +2,7 @@ import json
 import os
 
 import pytest
+from tests.github import wheels
 from tests.github.server import REPOSITORY, TOKEN, GitHub
 
 from lowercheck.github.client import Client
@@ -42,3 +43,10 @@ def in_workflow(monkeypatch, tmp_path):
         monkeypatch.setenv("GITHUB_RUN_ID", str(run))
 
     return enter
+
+
+@pytest.fixture(scope="session")
+def wheelhouse(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheels")
+    wheels.fill(folder)
+    return folder

@@ -70,9 +70,8 @@ class Installer:
 
     def new_environment(self, name: str, *, with_pip: bool = False) -> Installer:
         path = self._folder / name
-        if uv := shutil.which("uv"):
-            seed = ["--seed"] if with_pip else []
-            self._run(uv, "venv", "--quiet", "--allow-existing", "--python", self.python, *seed, path)
+        if not with_pip and (uv := shutil.which("uv")):
+            self._run(uv, "venv", "--quiet", "--allow-existing", "--python", self.python, path)
         else:
             self._run(self.python, "-I", "-m", "venv", path)
         python = path / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -80,11 +79,13 @@ class Installer:
 
     def layer_over(self, environment: Environment) -> Installer:
         """A new environment that sees the packages of one that cannot be changed."""
-        layer = self.new_environment("models", with_pip=True)
+        layer = self.new_environment("models", with_pip=True)  # uv would not see the packages below
         (packages, *_) = (self._folder / "models").rglob("site-packages")
-        # Not --system-site-packages, which skips over a virtual environment.
-        lines = [f"import site; site.addsitedir({folder!a})\n" for folder in environment.site_folders]
-        (packages / "job.pth").write_text("".join(lines), "ascii")
+        # Not --system-site-packages, which skips over a virtual environment. The plain paths let pip hide
+        # the folders from a build, and addsitedir brings in their editable installs.
+        folders = environment.site_folders
+        lines = [*folders, *(f"import site; site.addsitedir({folder!a})" for folder in folders)]
+        (packages / "job.pth").write_text("\n".join(lines), "locale")
         return layer
 
     def add(self, *arguments: str | Path) -> None:

@@ -12,7 +12,7 @@ from lowercheck.github import bootstrap
 from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, project_name
 from lowercheck.github.history import is_tracked
 from lowercheck.github.runner import say
-from lowercheck.releases import TORCH_FOR
+from lowercheck.releases import TORCH_FOR, series
 
 NEVER_MOVED = ("executorch", "torch", "torchao")
 
@@ -60,10 +60,10 @@ def missing_releases(versions: dict[str, str]) -> dict[str, str]:
     present = {name: versions[name] for name in ("executorch", "torch") if name in versions}
     if len(present) == 2:
         return {}
-    for pair in sorted(TORCH_FOR.items(), key=lambda pair: list(map(int, pair[0].split("."))), reverse=True):
-        series = dict(zip(("executorch", "torch"), pair, strict=True))
-        if all(version.startswith(f"{series[name]}.") for name, version in present.items()):
-            return {name: f"{number}.*" for name, number in series.items() if name not in present}
+    for executorch, torch in reversed(TORCH_FOR.items()):
+        release = {"executorch": executorch, "torch": torch}
+        if all(series(version) == release[name] for name, version in present.items()):
+            return {name: f"{number}.*" for name, number in release.items() if name not in present}
     ((name, version),) = present.items()
     other = "torch" if name == "executorch" else "executorch"
     raise SetupError(

@@ -1,0 +1,109 @@
+"""action.yml where no model runs: unsafe events, bad inputs, and results that cannot be trusted."""
+
+import pytest
+from tests.github import events
+from tests.github.repository import CONFIG, Repository
+from tests.github.server import zipped
+from tests.github.workflow import Job
+from tests.report import samples
+
+from lowercheck.github.sticky import key_for, marker
+from lowercheck.report.document import render_json
+from lowercheck.results import Shard
+
+KEY = key_for("lowercheck.yaml", "")
+EARLIER = marker(KEY, 1) + "✅ an earlier commit passed"
+
+
+@pytest.fixture
+def job_for(github, tmp_path):
+    def make(event, payload, config=CONFIG):
+        origin = Repository(tmp_path / "origin")
+        commit = origin.commit({"lowercheck.yaml": config, "ranker.py": "open('ran', 'w')"})
+        return Job(github, tmp_path, event, payload, commit=commit, origin=origin)
+
+    return make
+
+
+@pytest.fixture
+def relay(github, tmp_path):
+    def run(results, **fields):
+        github.pulls = [events.pull(source=events.FORK)]
+        github.add_artifact(100, KEY, zipped({"results.json": results}))
+        return Job(github, tmp_path, "workflow_run", events.workflow_run(**fields), run=200).run(
+            mode="comment"
+        )
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("event", "payload"),
+    [("pull_request_target", events.pull_request()), ("workflow_run", events.workflow_run())],
+)
+def test_models_do_not_run_beside_secrets(github, job_for, event, payload):
+    job = job_for(event, payload).run()
+    assert (job.passed, job.outputs["status"], github.requests) == (False, "error", [])
+    assert f"does not run models under {event}" in job.commands[0]
+    assert not (job.workspace / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({"mode": "chek"}, "not chek"),
+        ({"mode": "comment"}, "runs on workflow_run"),
+        ({"mode": "merge"}, "no shard left results"),
+        ({"config": "$(touch ran).yaml"}, "$(touch ran).yaml"),
+        ({"args": "--no-such-option"}, "in the input `args`"),
+    ],
+)
+def test_a_bad_input_fails_the_job_with_its_cause(job_for, inputs, message):
+    job = job_for("push", events.push("0" * 40)).run(**inputs)
+    assert not job.passed
+    assert message in job.commands[0]
+    assert not (job.workspace / "ran").exists()
+
+
+def test_a_broken_config_replaces_the_earlier_pass_with_its_cause(github, job_for):
+    github.add_comment(EARLIER)
+    job = job_for("pull_request", events.pull_request(), CONFIG + "    alow: []\n").run()
+    assert (job.passed, job.outputs["status"]) == (False, "error")
+    for text in (*github.bodies, job.summary):
+        assert "not a pass" in text and "lowercheck.yaml:5" in text and "✅" not in text
+
+
+def test_commenting_can_be_turned_off(github, job_for):
+    job = job_for("pull_request", events.pull_request(), "broken").run(comment="false")
+    assert (job.outputs["status"], github.requests) == ("error", [])
+
+
+def test_a_forks_results_stay_text_and_cannot_choose_their_comment(github, relay):
+    other = github.add_comment(marker(key_for("audio.yaml", ""), 1) + "another config")["body"]
+    report = samples.everything("@team\n::add-mask::x ##[error]y <img src=x> [link](/elsewhere)")
+    report.config = "audio.yaml"
+    job = relay(render_json(report))
+    assert (job.passed, job.commands) == (True, [])
+    assert github.bodies[0] == other
+    assert github.bodies[1].startswith(marker(KEY, 100))
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        '{"schema": 1, "results": "\\n::add-mask::x"',
+        render_json(samples.report(samples.result(samples.leftover(), status="pass"))),
+        render_json(samples.report(samples.result(), shard=Shard(index=1, count=2, plan="p"))),
+    ],
+    ids=["damaged", "a pass with a leftover", "one shard of two"],
+)
+def test_a_forks_unusable_results_are_not_a_pass(github, relay, results):
+    github.add_comment(EARLIER)
+    job = relay(results)
+    assert (job.passed, len(job.commands)) == (False, 1)
+    assert "not a pass" in github.bodies[0]
+
+
+def test_a_forks_run_for_an_earlier_commit_posts_nothing(github, relay):
+    job = relay(render_json(samples.report(samples.result())), head="3c" * 20)
+    assert (job.passed, github.writes) == (True, [])

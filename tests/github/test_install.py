@@ -1,0 +1,152 @@
+"""Real pip and uv in real environments. Empty wheels carry the metadata of the large packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tests.github import wheels
+from tests.github.repository import CONFIG, Repository
+from tests.github.workflow import copy_action
+
+from lowercheck.config.load import load_plan
+from lowercheck.errors import SetupError
+from lowercheck.github import install
+from lowercheck.github.bootstrap import Installer, has_lowercheck
+from lowercheck.releases import TORCH_FOR
+
+needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
+VELA = 'ethos-u-vela; extra == "ethos-u"'
+
+
+@pytest.fixture(scope="module")
+def index(wheelhouse):
+    for version in ("2.13.0", "2.13.0+cpu", "2.14.1", "2.15.0"):
+        wheels.add(wheelhouse, "torch", version)
+    wheels.add(wheelhouse, "executorch", "1.4.1", [VELA])
+    wheels.add(wheelhouse, "executorch", "1.5.1", [VELA])
+    wheels.add(wheelhouse, "executorch", "1.6.0", [VELA, "torch==2.15.0"])
+    wheels.add(wheelhouse, "ethos-u-vela", "5.0")
+    return wheels.offline(wheelhouse)
+
+
+@pytest.fixture(autouse=True)
+def _offline(index, monkeypatch, tmp_path):
+    for name, value in index.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return copy_action(tmp_path_factory.mktemp("action"))
+
+
+def plan_for(target, folder="."):
+    path = Path(folder, "lowercheck.yaml").absolute()
+    path.write_text(CONFIG.replace("vulkan", target))
+    (path.parent / "ranker.py").write_text("")
+    return load_plan(path)
+
+
+def environment_with(*packages, pip=False, name="job"):
+    subprocess.run([sys.executable, "-m", "venv", *([] if pip else ["--without-pip"]), name], check=True)
+    installer = Installer(str(Path(name, "bin/python").absolute()), Path.cwd())
+    if packages:
+        installer.add(*packages)
+    return describe(installer.python)
+
+
+def describe(python):
+    return install.find_environment(python, plan_for("vulkan"))
+
+
+def large_packages(environment):
+    return [environment.versions.get(name) for name in ("executorch", "torch", "ethos-u-vela")]
+
+
+def installed(environment, source, target="vulkan", light=False):
+    after = describe(install.install(environment, plan_for(target), source, Path.cwd(), light=light))
+    assert has_lowercheck(after, source)
+    return after
+
+
+@pytest.mark.parametrize("pip", [True, pytest.param(False, marks=needs_uv)])
+def test_the_jobs_own_releases_stay_although_newer_ones_exist(source, pip):
+    before = environment_with("executorch==1.4.1", "torch==2.13.0+cpu", pip=pip)
+    assert large_packages(installed(before, source, "ethos-u55")) == ["1.4.1", "2.13.0+cpu", "5.0"]
+
+
+@needs_uv
+@pytest.mark.parametrize(
+    ("present", "target", "expected"),
+    [
+        (["torch==2.13.0+cpu"], "tosa-fp", ["1.4.1", "2.13.0+cpu", "5.0"]),
+        (["executorch==1.5.1"], "vulkan", ["1.5.1", "2.14.1", None]),
+        ([], "vulkan", ["1.6.0", "2.15.0", None]),
+    ],
+)
+def test_what_is_added_suits_what_is_there(source, present, target, expected):
+    assert large_packages(installed(environment_with(*present), source, target)) == expected
+
+
+@needs_uv
+def test_without_pytorchs_index_the_default_build_is_installed_with_a_warning(source, monkeypatch, capfd):
+    Path("uv.toml").write_text("offline = true\n")  # so uv finds nothing, while pip has the wheels
+    monkeypatch.setenv("UV_CONFIG_FILE", str(Path("uv.toml").absolute()))
+    assert large_packages(installed(environment_with(pip=True), source)) == ["1.6.0", "2.15.0", None]
+    assert "CPU build could not be installed" in capfd.readouterr().err
+
+
+@needs_uv
+def test_a_light_install_adds_nothing_large(source):
+    assert large_packages(installed(environment_with(), source, "tosa-fp", light=True)) == [None] * 3
+
+
+def test_an_environment_that_cannot_be_changed_gets_a_layer_over_it(source):
+    before = environment_with("executorch==1.5.1", "torch==2.14.1", pip=True)
+    after = installed(before._replace(read_only=True), source)
+    assert large_packages(after) == ["1.5.1", "2.14.1", None]
+    assert describe(before.python) == before
+
+
+@needs_uv
+@pytest.mark.parametrize(
+    "packages", [["executorch==1.4.1", "torch==2.13.0"], ["executorch==1.5.1", "torch==2.14.1"]]
+)
+def test_installing_the_package_itself_moves_neither(source, packages):
+    before = environment_with(*packages)
+    Installer(before.python, Path.cwd()).add(source)
+    assert large_packages(describe(before.python))[:2] == large_packages(before)[:2]
+
+
+@pytest.mark.parametrize(("executorch", "torch"), TORCH_FOR.items())
+def test_each_supported_release_finds_its_partner(executorch, torch):
+    assert install.missing_releases({"torch": f"{torch}.0+cpu"}) == {"executorch": f"{executorch}.*"}
+    assert install.missing_releases({"executorch": f"{executorch}.1"}) == {"torch": f"{torch}.*"}
+
+
+def test_an_unknown_torch_is_not_replaced():
+    with pytest.raises(SetupError, match=r"has torch 2\.1\.0.*Install executorch in an earlier step"):
+        install.missing_releases({"torch": "2.1.0"})
+
+
+def test_the_projects_venv_is_found_unless_it_was_committed(tmp_path, monkeypatch):
+    bare = environment_with()
+    monkeypatch.setenv("PATH", f"{Path(bare.python).parent}{os.pathsep}{os.environ['PATH']}")
+    project = Repository(tmp_path / "project")
+    own = environment_with(name="project/.venv")
+    plan = plan_for("vulkan", "project")
+    assert install.find_environment(None, plan).python == own.python
+    project.commit({})
+    assert install.find_environment(None, plan).python == bare.python
+
+
+def test_other_code_with_the_same_version_is_not_taken_for_the_actions(source, tmp_path):
+    copy = shutil.copytree(source / "checker/lowercheck", tmp_path / "lowercheck")
+    environment = describe(sys.executable)._replace(lowercheck=str(copy))
+    assert has_lowercheck(environment, source)
+    (copy / "results.py").write_text("")
+    assert not has_lowercheck(environment, source)
