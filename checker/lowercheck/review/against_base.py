@@ -73,9 +73,7 @@ def _with_saved(
     if saved.config != head.config:
         notes.append(f"the base's results are those of another config, {saved.config}")
     if absent := set(saved.not_checked) & set(map(pair_name, head.results)):
-        notes.append(
-            f"{counted(len(absent), 'pair')} could not be compared: the base's results do not cover that"
-        )
+        notes.append(f"{counted(len(absent), 'pair')} could not be compared: not in the base's results")
     loosenings = None
     # Results of the head's own commit came from uncommitted files, which git cannot give back.
     if saved.commit and saved.commit != head.commit:
