@@ -65,7 +65,11 @@ class _Finder:
             if isinstance(node, ast.ClassDef) and is_eager_model(self.project, name):
                 self._use(module, node)
                 yield self._class(name)
-            elif isinstance(node, ast.FunctionDef) and self._is_factory(module, node):
+            elif (
+                isinstance(node, ast.FunctionDef)
+                and _is_entry_point(node)
+                and self._returns_case(module, node)
+            ):
                 self._use(module, node)
                 yield _candidate(module, node.name, "factory")
         yield from (Candidate(path.stem, "file", str(path)) for path in self.project.programs)
@@ -132,19 +136,35 @@ class _Finder:
                     if isinstance(definition[1], ast.FunctionDef):
                         pending.append(definition)
 
-    def _is_factory(self, module: Module, function: ast.FunctionDef) -> bool:
-        if not _is_entry_point(function):
-            return False
+    def _returns_case(self, module: Module, function: ast.FunctionDef, through_helper: bool = True) -> bool:
+        """Whether it returns a model with its inputs, itself or from a helper."""
         for returned in _returned(function):
             match _origin(function, returned):
-                case ast.Tuple(elts=[model, args]) if self._model_in(module, function, model):
-                    if isinstance(_origin(function, args), ast.Tuple):
-                        return True
+                case ast.Tuple(elts=[model, args]) if self._is_case(module, function, model, args):
+                    return True
                 case ast.Dict(keys=keys) if {"model", "args"} <= {getattr(key, "value", 0) for key in keys}:
                     return True
-                case ast.Call(func=called) if self.project.full_name(module, called) in _EXPORTS:
-                    return True
+                case ast.Call(func=called):
+                    name = self.project.full_name(module, called)
+                    owner, helper = self.project.definitions.get(name, (module, None))
+                    if name in _EXPORTS or (
+                        through_helper
+                        and isinstance(helper, ast.FunctionDef)
+                        and self._returns_case(owner, helper, through_helper=False)
+                    ):
+                        return True
         return False
+
+    def _is_case(self, module: Module, function: ast.FunctionDef, model: ast.expr, args: ast.expr) -> bool:
+        made, example = _origin(function, model), _origin(function, args)
+        if not (isinstance(made, ast.Call) and isinstance(example, ast.Tuple)):
+            return False
+        if self._model_in(module, function, made):
+            return True
+        is_tensor = self.project.full_name(module, made.func).startswith("torch.")
+        return not is_tensor and any(
+            name.startswith("torch.") for name, _ in self.project.calls(module, example)
+        )
 
     def _model_in(
         self, module: Module, function: ast.FunctionDef, value: ast.expr

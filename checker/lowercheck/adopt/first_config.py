@@ -66,7 +66,8 @@ def _entry(name: str, candidate: Candidate) -> Iterator[str]:
     if candidate.kwargs:
         yield f"    kwargs: {_flow(candidate.kwargs)}"
     if candidate.missing:
-        yield f"    # kwargs: {{{', '.join(f'{key}: ...' for key in candidate.missing)}}}  # required: fill in"
+        blanks = ", ".join(f"{key}: ..." for key in candidate.missing)
+        yield f"    # kwargs: {{{blanks}}}  # required: fill in"
     if candidate.inputs:
         yield f"    inputs: {_flow(candidate.inputs)}  # a guess"
 

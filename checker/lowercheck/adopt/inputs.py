@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lowercheck.adopt.classes import ancestry, is_library_model, method
-from lowercheck.adopt.project import Project
+from lowercheck.adopt.project import Module, Project
 from lowercheck.adopt.signatures import arguments_of, parameters, required
 
 Guess = list[int] | dict[str, Any]  # one tensor, as the config spells it
@@ -23,6 +23,7 @@ _SPATIAL_SIZES = {"Linear": [], "Conv1d": [128], "Conv2d": [224, 224], "Conv3d":
 _VISION = re.compile(
     r"torchvision|timm|torch\.hub|.*(Image|Vi[Ts]|ResNet|Conv[Nn]e[Xx]t|Swin|Dino|Detr|MobileNet)"
 )
+_FOR_IMAGES = re.compile(r"(?i)(conv|2d)\w*$")
 _MOST_NESTED = 3
 
 
@@ -32,7 +33,8 @@ def guess_inputs(project: Project, name: str, arguments: dict[str, Any]) -> list
     forward = method(project, name, "forward")
     if forward is None:
         return [first]
-    signature = forward[1]
+    module, signature = forward
+    first = _as_tried(project, module, first)
     keyword_only = {argument.arg for argument in signature.args.kwonlyargs}
     guesses = []
     for parameter in required(signature) or list(parameters(signature))[:1]:
@@ -56,7 +58,20 @@ def _first_layer(project: Project, name: str, arguments: dict[str, Any], depth: 
     for called, call in project.calls(module, constructor):
         if guess := _input_of(project, called, call, known, depth):
             return guess
+        if _FOR_IMAGES.search(called):  # what follows it, often a Linear, says nothing about the input
+            return _IMAGE
     return None
+
+
+def _as_tried(project: Project, module: Module, guess: Guess) -> Guess:
+    """The shape of a random tensor in the model's own file, as in a self-test, if it fits the guess."""
+    for called, call in project.calls(module, module.tree):
+        if called in ("torch.randn", "torch.rand") and call.args and isinstance(guess, list):
+            sizes = [getattr(size, "value", None) for size in getattr(call.args[0], "elts", call.args)]
+            shape = [size for size in sizes if type(size) is int]
+            if len(shape) == len(sizes) == len(guess) and shape[1] == guess[1]:
+                return [1, *shape[1:]]
+    return guess
 
 
 def _input_of(
@@ -67,7 +82,8 @@ def _input_of(
         return _TOKENS
     if layer in _SPATIAL_SIZES:
         sizes = _sizes(arguments_of(call, ["in_channels"]), known)
-        return [1, sizes.get("in_channels", sizes.get("in_features", 3)), *_SPATIAL_SIZES[layer]]
+        width = sizes.get("in_channels", sizes.get("in_features", 16 if layer == "Linear" else 3))
+        return [1, width, *_SPATIAL_SIZES[layer]]
     constructor = method(project, called, "__init__")
     passed = _sizes(arguments_of(call, list(parameters(constructor[1]))), known) if constructor else {}
     return _first_layer(project, called, passed, depth + 1)

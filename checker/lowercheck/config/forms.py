@@ -35,8 +35,10 @@ class Entries(dict[str, Any]):
 def mismatch(node: Node, key: str, wanted: str) -> ConfigError:
     if isinstance(node.value, list | dict):
         found = "a list" if isinstance(node.value, list) else "a mapping"
+    elif node.value is None:
+        found = "nothing"
     else:
-        found = quoted(node.text) if node.text else "nothing"
+        found = f"the text {quoted(node.text)}" if isinstance(node.value, str) else node.text
     return node.error(f"{key} takes {wanted}, but has {found}")
 
 
@@ -77,13 +79,16 @@ def number(minimum: float | None = None) -> Form:
     return Form(read, {"type": "number"} | ({} if minimum is None else {"minimum": minimum}))
 
 
-def _boolean(node: Node, key: str) -> bool:
-    if not isinstance(node.value, bool):
-        raise mismatch(node, key, "true or false")
-    return node.value
+def boolean(wanted: str = "true or false") -> Form:
+    def read(node: Node, key: str) -> bool:
+        if not isinstance(node.value, bool):
+            raise mismatch(node, key, wanted)
+        return node.value
+
+    return Form(read, {"type": "boolean"})
 
 
-BOOLEAN = Form(_boolean, {"type": "boolean"})
+BOOLEAN = boolean()
 
 
 def choice(names: Iterable[str], aliases: Mapping[str, str] | None = None) -> Form:

@@ -25,7 +25,7 @@ def _over(below: Mapping[str, Any], above: Mapping[str, Any]) -> Settings:
     for key, value in above.items():
         earlier = below.get(key)
         if isinstance(earlier, tuple):
-            combined[key] = tuple(dict.fromkeys(earlier + value))
+            combined[key] = earlier + value
         elif isinstance(earlier, dict) and isinstance(value, dict):
             combined[key] = _over(earlier, value)
         else:

@@ -1,7 +1,7 @@
 """Finding a config and resolving it to a plan."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from lowercheck.config.forms import Entries, items
 from lowercheck.config.layers import combine, pipeline_of, policy_of
 from lowercheck.config.names import quoted
 from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.sharing import check_shared
 from lowercheck.config.sources import source_of
 from lowercheck.config.variants import Target, Targets, check_options
 from lowercheck.config.yaml_file import read_yaml, shown
@@ -62,11 +63,11 @@ def load_plan(path: Path) -> Plan:
         own = list(
             _pairs(name, model, top, _listed(model, targets) if "targets" in model else defaults, targets)
         )
-        _check_used(model, own)
+        check_shared(model, own)
         pairs += own
         if len(pairs) > MAX_PAIRS:
             raise model.node.error(f"over the limit of {MAX_PAIRS:,} pairs of a model and a target")
-    _check_used(top, pairs)
+    check_shared(top, pairs)
 
     baseline = absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
     if baseline == path:
@@ -120,19 +121,6 @@ def _pairs(
             line=model.node.line,
         )
         yield replace(pair, timeout=float(settings.get("timeout", pair.timeout)))
-
-
-def _check_used(layer: Entries, pairs: Sequence[Pair]) -> None:
-    """A shared setting must reach some target, or the user checks less than they think."""
-    for option in layer.get("options", ()):
-        if not any(option in pair.pipeline.partitioners[0].options for pair in pairs):
-            names = ", ".join(dict.fromkeys(pair.target for pair in pairs))
-            raise layer["options"].error(option, f"{option!r} is not an option of any target here: {names}")
-    setting = layer.get("quantize")
-    if isinstance(setting, dict) and not any(pair.pipeline.quantize for pair in pairs):
-        raise layer.error(
-            "quantize", "no target here is quantised; add 'weights: int8' to switch quantisation on"
-        )
 
 
 def _python_path(top: Entries, root: Path) -> tuple[str, ...]:

@@ -58,6 +58,7 @@ _KNOWN_FAILURE = forms.converted(
     ),
     _known_failure,
 )
+_QUANTIZE_SWITCH = forms.boolean("true, false or a mapping such as {weights: int8}")
 _QUANTIZE = forms.record(
     {
         "weights": forms.choice(["int8", "int4"]),
@@ -107,6 +108,6 @@ SETTINGS: dict[str, Form] = {
     "emit": _EMIT.described("Fields of ExecutorchBackendConfig."),
     "numerics": BOOLEAN.described("Whether to compare the lowered program's outputs with the model's."),
     "tolerance": _TOLERANCE.described("Replacements for the numeric check's tolerances."),
-    "quantize": forms.short_or_long(BOOLEAN, _QUANTIZE).described("Whether and how to quantise."),
+    "quantize": forms.short_or_long(_QUANTIZE_SWITCH, _QUANTIZE).described("Whether and how to quantise."),
     "options": forms.record(ALL_OPTIONS, kind="backend option").described("The backend's own options."),
 }

@@ -1,5 +1,6 @@
 """Forms for paths, references to code, sizes and other values that several keys take."""
 
+import math
 import posixpath
 import re
 from typing import Any
@@ -82,6 +83,8 @@ def _argument(node: Node, key: str) -> Any:
         return [_argument(item, key) for item in node.value]
     if isinstance(node.value, dict):
         return {name: _argument(item, key) for name, item in node.value.items()}
+    if isinstance(node.value, float) and not math.isfinite(node.value):
+        raise node.error(f"{key} takes finite numbers; pass others from a factory")
     return None if node.value == "None" else node.value  # Python's spelling, as with True and False
 
 

@@ -19,6 +19,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 _BYTES_PER_VALUE = 10  # a file may hold a tenth as many values as bytes, with its aliases expanded
 _LONG_TEXT = 100  # a text counts as one more value for each of this many characters
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML may be built without libyaml
 _WORDS: dict[str, bool | None] = {
@@ -33,6 +34,8 @@ _WORDS: dict[str, bool | None] = {
 }
 # PyYAML's own rules would read 1e-3 as text, 010 as 8 and 1:30 as 90.
 _INTEGER = re.compile(r"[-+]?[0-9]+(_[0-9]+)*")
+_HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]+")
+_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF|nan|NaN|NAN)")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -87,6 +90,8 @@ def _error(path: Path, line: int, cause: str) -> ConfigError:
 
 def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> ConfigError:
     index = error.problem_mark.line if error.problem_mark else 0
+    if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and can meet its own limit first
+        return _error(path, index + 1, _TOO_DEEP)
     typed = b"".join(content.splitlines()[index : index + 1])
     cause = f"invalid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
@@ -109,6 +114,10 @@ def _scalar(text: str) -> bool | int | float | str | None:
         return text
     if _INTEGER.fullmatch(text):
         return int(text)
+    if _HEXADECIMAL.fullmatch(text):
+        return int(text, 16)
+    if _NOT_FINITE.fullmatch(text):
+        return float(text.replace(".", ""))
     return float(text) if _FLOAT.fullmatch(text) else text
 
 
@@ -161,7 +170,7 @@ class _Builder:
     def count(self, values: int, depth: int, line: int) -> None:
         self.values += values
         if depth > MAX_DEPTH:
-            raise _error(self.path, line, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise _error(self.path, line, _TOO_DEEP)
         if self.values > self.max_values:
             raise _error(
                 self.path, line, f"over the limit of {self.max_values:,} values, with aliases expanded"

@@ -1,0 +1,55 @@
+import pytest
+
+from lowercheck.config.plan import Partitioner
+
+
+def config(variants, target="v"):
+    return f"variants: {{{variants}}}\nmodels: {{m: {{factory: a:b, targets: {target}}}}}"
+
+
+def test_a_chain_brings_each_partitioner_with_its_options(load):
+    variants = "v: {base: gpu, then: [arm]}, gpu: {base: Vulkan, options: {storage_type_override: buffer}}, "
+    variants += "arm: {base: tosa-fp, options: {spec: tosa-1.0+fp+BF16}, then: xnnpack}"
+    assert load(config(variants)).pairs[0].pipeline.partitioners == (
+        Partitioner(backend="vulkan", options={"storage_type_override": "BUFFER"}),
+        Partitioner(backend="tosa", options={"spec": "TOSA-1.0+FP+bf16"}),
+        Partitioner(backend="xnnpack"),
+    )
+
+
+def test_a_recipe_is_a_backend(load):
+    pipeline = load(config("v: {recipe: models.py:vgf}")).pairs[0].pipeline
+    assert pipeline.partitioners == (Partitioner(backend="recipe", options={"function": "models.py:vgf"}),)
+
+
+def test_a_built_in_name_holds_settings_for_that_target(load):
+    pairs = load(config("Vulkan: {max_partitions: 3}, v: {base: vulkan}", "[vulkan, v, xnnpack]")).pairs
+    assert {pair.target: pair.policy.max_partitions for pair in pairs} == {
+        "vulkan": 3,
+        "v": 3,
+        "xnnpack": None,
+    }
+
+
+@pytest.mark.parametrize(
+    ("variants", "message"),
+    [
+        ("v: {}", "needs either 'base' or 'recipe'"),
+        ("v: {base: vulkan, recipe: a:b}", "needs either 'base' or 'recipe'"),
+        ("v: {base: w}, w: {base: vulkan, then: v}", "circle: v -> w -> v"),
+        ("v: {base: vulkan}, unused: {base: xnpack}", "did you mean 'xnnpack'?"),
+        ("vulkan: {base: xnnpack}", "is a built-in target"),
+        ("v.1: {base: vulkan}", "cannot name a variant"),
+        ("v: {base: vulkan, options: {force_f16: true}}", "option 'force_f16'; did you mean 'force_fp16'?"),
+        ("v: {base: vulkan, options: {spec: TOSA-1.0+FP}}", "'spec' is an option of tosa, not of 'v'"),
+        ("v: {base: vulkan, options: {texture_limits: 2048}}", "three sizes"),
+        ("v: {base: tosa-fp, options: {spec: TOSA-1.0+bf16}}", "needs the profile INT or FP"),
+        ("v: {base: ethos-u55, options: {accelerator: ethos-u55-100}}", "unknown accelerator"),
+        ("".join(f"v{n}: {{base: v{n + 1}}}, " for n in range(2000)), "limit of 8"),
+        ("v0: {base: vulkan}, " + "".join(f"v{n + 1}: {{base: v{n}}}, " for n in range(20)), "limit of 8"),
+        (f"v: {{base: vulkan, then: {['xnnpack'] * 8}}}", "limit of 8"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_refused(refusal, variants, message):
+    assert message in refusal(config(variants))
