@@ -6,7 +6,7 @@ from tests.review.builders import fact, judged, left
 
 from lowercheck.errors import LowercheckError
 from lowercheck.results import Report
-from lowercheck.review.saved import MAX_BYTES, MAX_CONTAINERS, MAX_DEPTH, read_report
+from lowercheck.review.saved import MAX_BRACKETS, MAX_BYTES, MAX_DEPTH, read_report
 
 REPORT = Report(results=[judged(fact(left(code='x["\\\\' + "[{" * 40), left(role="knock-on", cause=0)))])
 GOOD = msgspec.json.encode(REPORT)
@@ -72,8 +72,8 @@ def test_the_limit_on_nesting_is_exact(read):
 def test_the_limits_on_size(read):
     with pytest.raises(LowercheckError, match="64 MiB"):
         read(GOOD + b" " * MAX_BYTES)
-    with pytest.raises(LowercheckError, match="opening brackets"):
-        read(with_result(steps=[]).replace(b"[]", b"[" + b"{}," * MAX_CONTAINERS + b"{}]"))
+    with pytest.raises(LowercheckError, match="brackets"):
+        read(with_result(steps=[]).replace(b"[]", b"[" + b"{}," * (MAX_BRACKETS // 2) + b"{}]"))
 
 
 def test_a_missing_file(tmp_path):

@@ -8,6 +8,9 @@ from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
 
+# (supplier, demand) steps, each of which frees the next supplier, ending at an unmet demand.
+_Path = list[tuple[int, int]]
+
 
 def allocate(
     capacities: Sequence[int], covers: Sequence[Sequence[int]], demands: Sequence[int]
@@ -17,51 +20,51 @@ def allocate(
     Supplier `s` has `capacities[s]` to give to the demands numbered in `covers[s]`. A supplier gives only
     what the earlier ones cannot give between them.
     """
-    shares: list[dict[int, int]] = [{} for _ in demands]
-    unmet = list(demands)
-    stuck: set[int] = set()
+    flow = _Flow(covers, demands)
     for supplier, spare in enumerate(capacities):
-        for demand in covers[supplier]:  # nearly always enough, and linear
-            if amount := min(spare, unmet[demand]):
-                shares[demand][supplier] = amount
-                unmet[demand] -= amount
-                spare -= amount
-        while spare and (path := _path_to_unmet(supplier, covers, shares, unmet, stuck)):
-            handovers = [(giver, demand) for (_, demand), (giver, _) in pairwise(path)]
-            last = path[-1][1]
-            amount = min(spare, unmet[last], *(shares[demand][giver] for giver, demand in handovers))
-            for giver, demand in path:
-                shares[demand][giver] = shares[demand].get(giver, 0) + amount
-            for giver, demand in handovers:
-                shares[demand][giver] -= amount
-                if not shares[demand][giver]:
-                    del shares[demand][giver]
-            unmet[last] -= amount
-            spare -= amount
-    return shares
+        while spare and (path := flow.path_from(supplier)):
+            spare -= flow.send(path, spare)
+    return flow.shares
 
 
-def _path_to_unmet(
-    start: int,
-    covers: Sequence[Sequence[int]],
-    shares: Sequence[dict[int, int]],
-    unmet: Sequence[int],
-    stuck: set[int],
-) -> list[tuple[int, int]]:
-    """(supplier, demand) steps, each of which frees the next supplier, ending at an unmet demand.
+class _Flow:
+    def __init__(self, covers: Sequence[Sequence[int]], demands: Sequence[int]) -> None:
+        self.covers = covers
+        self.shares: list[dict[int, int]] = [{} for _ in demands]
+        self.unmet = list(demands)
+        # A met demand stays met, and a supplier that reaches no unmet one never will. Remembering both
+        # spares a large model a search of all its leftovers for every entry.
+        self.waiting = [deque(covered) for covered in covers]
+        self.stuck: set[int] = set()
 
-    Suppliers that reach none never will, so they are added to `stuck` and not searched again.
-    """
-    paths: dict[int, list[tuple[int, int]]] = {start: []}
-    queue = deque([start])
-    while queue:
-        supplier = queue.popleft()
-        for demand in covers[supplier]:
-            if unmet[demand]:
-                return [*paths[supplier], (supplier, demand)]
-            for holder in shares[demand]:
-                if holder not in paths and holder not in stuck:
-                    paths[holder] = [*paths[supplier], (supplier, demand)]
-                    queue.append(holder)
-    stuck.update(paths)
-    return []
+    def path_from(self, start: int) -> _Path:
+        paths: dict[int, _Path] = {start: []}
+        queue = deque([start])
+        while queue:
+            supplier = queue.popleft()
+            waiting = self.waiting[supplier]
+            while waiting and not self.unmet[waiting[0]]:
+                waiting.popleft()
+            if waiting:
+                return [*paths[supplier], (supplier, waiting[0])]
+            for demand in self.covers[supplier]:
+                for holder in self.shares[demand]:
+                    if holder not in paths and holder not in self.stuck:
+                        paths[holder] = [*paths[supplier], (supplier, demand)]
+                        queue.append(holder)
+        self.stuck.update(paths)
+        return []
+
+    def send(self, path: _Path, most: int) -> int:
+        """Returns how much the path could carry."""
+        handovers = [(self.shares[demand], giver) for (_, demand), (giver, _) in pairwise(path)]
+        last = path[-1][1]
+        amount = min(most, self.unmet[last], *(share[giver] for share, giver in handovers))
+        for giver, demand in path:
+            self.shares[demand][giver] = self.shares[demand].get(giver, 0) + amount
+        for share, giver in handovers:
+            share[giver] -= amount
+            if not share[giver]:
+                del share[giver]
+        self.unmet[last] -= amount
+        return amount

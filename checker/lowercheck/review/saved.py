@@ -14,11 +14,11 @@ from lowercheck.review.merging import merge
 from lowercheck.review.phrases import pair_name
 from lowercheck.review.status import status_of
 
-__all__ = ["MAX_BYTES", "MAX_CONTAINERS", "MAX_DEPTH", "merge", "read_report"]
+__all__ = ["MAX_BRACKETS", "MAX_BYTES", "MAX_DEPTH", "merge", "read_report"]
 
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32
-MAX_CONTAINERS = 2_000_000  # `{}` takes two bytes on disk and a hundred times that in memory
+MAX_BRACKETS = 4_000_000  # `{}` takes two bytes on disk and a hundred times that in memory
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
@@ -61,11 +61,11 @@ def _check_limits(content: bytes) -> None:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ValueError("the file is UTF-16, not UTF-8; save it with `--output` instead of a redirection")
     marks = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    if marks.count(b"[") + marks.count(b"{") > MAX_CONTAINERS:
-        raise ValueError(f"the file has more than the limit of {MAX_CONTAINERS:,} opening brackets")
+    if len(marks) - marks.count(b'"') > MAX_BRACKETS:
+        raise ValueError(f"the file has more than the limit of {MAX_BRACKETS:,} brackets")
     brackets = re.sub(rb'(?:"[^"]*+"?)++', b"", marks).translate(bytes.maketrans(b"{}", b"[]"))
     depth = 0
-    for bracket in brackets[: 2 * MAX_CONTAINERS]:
+    for bracket in brackets:
         depth += 1 if bracket == ord("[") else -1
         if depth > MAX_DEPTH:
             raise ValueError(f"the file is nested deeper than the limit of {MAX_DEPTH} levels")
