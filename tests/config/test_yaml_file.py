@@ -55,6 +55,8 @@ ALIAS_TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
 REFUSED = {
     "duplicate": ("a: 1\nb: 2\na: 3", ":3: duplicate key 'a'; it is also on line 1"),
     "tab": ("a:\n\tb: 1", ":2: invalid YAML.*not tabs"),
+    "fence": ("```yaml\na: 1\n```", ":1: .*remove the ```"),
+    "no-break space": ("a:\n  b:\xa01\n  c: 2", "line 2 has a no-break space"),
     "unclosed": ("a: [1,\nb: 2\n", "invalid YAML.*from line 1"),
     "glob": ("a: [*.sort]", ":1: .*in quotes"),
     "no anchor": ("a: *head", ":1: .*in quotes"),

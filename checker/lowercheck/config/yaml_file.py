@@ -75,7 +75,7 @@ def read_yaml(path: Path, max_bytes: int = MAX_BYTES) -> Node:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, content, error) from error
     except yaml.reader.ReaderError as error:
-        line = content.count(b"\n", 0, error.position) + 1
+        line = _line_at(content, error.position)
         raise _error(path, line, f"{error.reason}; save the file as UTF-8 text") from error
 
 
@@ -86,6 +86,10 @@ def shown(path: Path) -> str:
 
 def _error(path: Path, line: int, cause: str) -> ConfigError:
     return ConfigError(f"{shown(path)}:{line}: {cause}")
+
+
+def _line_at(content: bytes, position: int) -> int:
+    return content.count(b"\n", 0, position) + 1
 
 
 def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> ConfigError:
@@ -100,6 +104,10 @@ def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> Co
         cause += "; indent with spaces, not tabs"
     elif typed.startswith((b"<<<<<<<", b"=======")) or b"\n<<<<<<< " in content:
         cause += "; the file has an unresolved merge conflict"
+    elif typed.startswith(b"```"):
+        cause += "; remove the ``` lines"
+    elif (index_of_space := content.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+        cause += f"; line {_line_at(content, index_of_space)} has a no-break space, which YAML reads as text"
     elif "alias" in (error.context or ""):
         cause += "; put a pattern that starts with * in quotes"
     elif "escape" in (error.problem or "") or "hex" in (error.problem or ""):
