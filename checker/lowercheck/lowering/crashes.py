@@ -25,7 +25,9 @@ def describe(context: Context, error: BaseException, pass_name: str | None = Non
     errors = chain(error)
     root = errors[-1]
     frames = [
-        (frame.f_code.co_filename, line) for link in errors for frame, line in traceback.walk_tb(link.__traceback__)
+        (frame.f_code.co_filename, line)
+        for link in errors
+        for frame, line in traceback.walk_tb(link.__traceback__)
     ]
     if isinstance(root, SyntaxError) and root.filename and root.lineno:
         frames.append((root.filename, root.lineno))
@@ -33,7 +35,11 @@ def describe(context: Context, error: BaseException, pass_name: str | None = Non
     if location.file is None and (user := _node_at_fault(context, errors)):
         location = location._replace(file=user.file, line=user.line)
     return Crash(
-        stage=context.stage, pass_=pass_name, type=type(root).__name__, message=_message(errors), **location.fields()
+        stage=context.stage,
+        pass_=pass_name,
+        type=type(root).__name__,
+        message=_message(errors),
+        **location.fields(),
     )
 
 
@@ -53,7 +59,10 @@ def _node_at_fault(context: Context, errors: list[BaseException]) -> locations.L
         for frame, _ in reversed(list(traceback.walk_tb(link.__traceback__))):
             for name in ("node", "n"):
                 node = frame.f_locals.get(name)
-                if isinstance(node, locations.Node) and (found := locations.of_node(context.places, node)).file:
+                if (
+                    isinstance(node, locations.Node)
+                    and (found := locations.of_node(context.places, node)).file
+                ):
                     return found
     quoted = re.findall(r'File "(.+)", line (\d+)', str(errors[-1]))
     return locations.of_frames(context.places, [(path, int(line)) for path, line in quoted])
@@ -65,5 +74,7 @@ def _message(errors: list[BaseException]) -> str:
     if isinstance(root, subprocess.CalledProcessError):  # flatc explains itself only in its own output
         output = root.stderr or root.output or ""
         text += "\n" + (output.decode(errors="replace") if isinstance(output, bytes) else output)
-    text = _ADDRESS.sub("", text.partition("\n\nWhile executing ")[0]).strip().encode(errors="replace").decode()
+    text = (
+        _ADDRESS.sub("", text.partition("\n\nWhile executing ")[0]).strip().encode(errors="replace").decode()
+    )
     return text if len(text) <= _MAX_MESSAGE else text[:_MAX_MESSAGE] + " [cut; the log has the rest]"

@@ -73,24 +73,32 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
 
 
 def export(module: Any, method: models.Method, strict: bool) -> Any:
-    return torch.export.export(module, method.args, method.kwargs, dynamic_shapes=method.dynamic_shapes, strict=strict)
+    return torch.export.export(
+        module, method.args, method.kwargs, dynamic_shapes=method.dynamic_shapes, strict=strict
+    )
 
 
 def _export(method: models.Method, settings: Export) -> Exported:
     if isinstance(method.model, ExportedProgram):
         if settings.int32_inputs or settings.static_shapes:
-            raise models.RegistrationError("`export:` settings cannot change a program that is already exported")
+            raise models.RegistrationError(
+                "`export:` settings cannot change a program that is already exported"
+            )
         shapes = method.dynamic_shapes or _dynamic_shapes_of(method)
         return Exported(method.model, dataclasses.replace(method, dynamic_shapes=shapes), None)
     with contextlib.suppress(NotImplementedError):  # a module from `ExportedProgram.module()` refuses
         method.model.eval()
     with _entered_at(method):
         if isinstance(method.dynamic_shapes, torch.export.ShapesCollection):
-            method.dynamic_shapes = method.dynamic_shapes.dynamic_shapes(method.model, method.args, method.kwargs)
+            method.dynamic_shapes = method.dynamic_shapes.dynamic_shapes(
+                method.model, method.args, method.kwargs
+            )
         if settings.static_shapes:
             method.dynamic_shapes = None
         if settings.int32_inputs:
-            method.args, method.kwargs, method.calibration = narrowed((method.args, method.kwargs, method.calibration))
+            method.args, method.kwargs, method.calibration = narrowed(
+                (method.args, method.kwargs, method.calibration)
+            )
         program = export(method.model, method, settings.strict)
         method.dynamic_shapes = _by_position(method)
     return Exported(program, method, None)
@@ -109,7 +117,9 @@ def _by_position(method: models.Method) -> Any:
     positional, keywords = [], copy.copy(shapes)
     for name in signature.bind_partial(*method.args).arguments:
         entry = keywords.pop(name, None)
-        positional += list(entry) if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL else [entry]
+        positional += (
+            list(entry) if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL else [entry]
+        )
     for name, parameter in signature.parameters.items():
         if parameter.kind is inspect.Parameter.VAR_KEYWORD:
             keywords |= keywords.pop(name, {})
@@ -122,7 +132,9 @@ def _dynamic_shapes_of(method: models.Method) -> Any:
     if not program.range_constraints:
         return None
     users = set(program.graph_signature.user_inputs)
-    values = iter([node.meta.get("val") for node in program.graph.find_nodes(op="placeholder") if node.name in users])
+    values = iter(
+        [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder") if node.name in users]
+    )
 
     def dimension(size: Any) -> Any:
         bounds = program.range_constraints.get(size.node.expr)
@@ -131,7 +143,11 @@ def _dynamic_shapes_of(method: models.Method) -> Any:
         return torch.export.Dim.AUTO(min=int(bounds.lower), max=int(bounds.upper))
 
     def axes(_: Any) -> Any:
-        return {axis: dimension(size) for axis, size in enumerate(next(values).shape) if isinstance(size, torch.SymInt)}
+        return {
+            axis: dimension(size)
+            for axis, size in enumerate(next(values).shape)
+            if isinstance(size, torch.SymInt)
+        }
 
     arguments = (*method.args, *method.kwargs.values())
     return pytree.tree_map(lambda leaf: axes(leaf) if isinstance(leaf, torch.Tensor) else None, arguments)
@@ -156,7 +172,9 @@ def _entered_at(method: models.Method) -> Iterator[None]:
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     signature = inspect.signature(entry)
     forward.__signature__ = signature.replace(parameters=[own, *signature.parameters.values()])  # type: ignore[attr-defined]
-    stand_in = model.__class__ = type(kind.__name__, (kind,), {"forward": forward, "__module__": kind.__module__})
+    stand_in = model.__class__ = type(
+        kind.__name__, (kind,), {"forward": forward, "__module__": kind.__module__}
+    )
     try:
         yield
     finally:

@@ -48,7 +48,9 @@ def fingerprint(places: Places, methods: "dict[str, Exported]") -> tuple[Built, 
 
 def _type(value: Any) -> str:
     if isinstance(value, torch.Tensor):
-        return f"{value.dtype} {value.shape} {value.stride() if value.layout == torch.strided else value.layout}"
+        return (
+            f"{value.dtype} {value.shape} {value.stride() if value.layout == torch.strided else value.layout}"
+        )
     return repr(value)
 
 

@@ -71,7 +71,11 @@ def signature(node: Node) -> str:
 
 def tensor_digest(tensor: Any) -> str:
     # A pass may be running, under a fake mode or with subclasses' own dispatch.
-    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction(), torch._C._DisablePythonDispatcher():
+    with (
+        torch._C._DisableTorchDispatch(),
+        torch._C.DisableTorchFunction(),
+        torch._C._DisablePythonDispatcher(),
+    ):
         if isinstance(tensor, torch._subclasses.FakeTensor) or tensor.is_meta:
             return "fake"
         if hasattr(tensor, "__tensor_flatten__"):
@@ -81,5 +85,7 @@ def tensor_digest(tensor: Any) -> str:
             return secrets.token_hex()  # unknown content equals nothing
         flat = tensor.detach().resolve_conj().resolve_neg().contiguous().view(-1)
         # DLPack, unlike `.numpy()`, leaves the storage resizable.
-        content = numpy.from_dlpack(flat.as_strided(flat.shape, (1,)).view(torch.uint8)) if flat.numel() else b""
+        content = (
+            numpy.from_dlpack(flat.as_strided(flat.shape, (1,)).view(torch.uint8)) if flat.numel() else b""
+        )
         return xxhash.xxh3_128_hexdigest(content)

@@ -38,7 +38,9 @@ class Imports:
         loader.get_code = get_code  # type: ignore[method-assign, assignment]
 
     def enter_project(self) -> None:
-        folders = [os.path.normpath(os.path.join(self._project.folder, entry)) for entry in self._project.python_path]
+        folders = [
+            os.path.normpath(os.path.join(self._project.folder, entry)) for entry in self._project.python_path
+        ]
         sys.path[:] = [*folders, *map(self._redirected, sys.path)]
         importlib.invalidate_caches()
         sys.path_importer_cache.clear()
@@ -62,7 +64,9 @@ class Imports:
         }
         stock = builtins.__import__
 
-        def watched(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        def watched(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> Any:
             module = stock(name, globals, locals, fromlist, level)
             if globals and self._places.user_file(globals.get("__file__") or "<"):
                 names = {name, module.__name__, *(f"{module.__name__}.{item}" for item in fromlist or ())}
@@ -85,7 +89,9 @@ class Imports:
                 if spec.origin and (origin := self._redirected(spec.origin)) != spec.origin:
                     if not os.path.exists(origin):
                         raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-                    return importlib.util.spec_from_file_location(name, origin, submodule_search_locations=folders or None)
+                    return importlib.util.spec_from_file_location(
+                        name, origin, submodule_search_locations=folders or None
+                    )
                 if folders and folders != list(spec.submodule_search_locations or ()):
                     spec.submodule_search_locations = folders
                 return spec
@@ -106,7 +112,9 @@ class Imports:
         top = path.parent
         while (top / "__init__.py").is_file() and top != top.parent:
             top = top.parent
-        bases = [Path(entry) for entry in sys.path[: len(self._project.python_path)] if top.is_relative_to(entry)]
+        bases = [
+            Path(entry) for entry in sys.path[: len(self._project.python_path)] if top.is_relative_to(entry)
+        ]
         if str(top) not in sys.path:
             # As for a script, the file's neighbours can be imported. They shadow nothing.
             sys.path.append(str(top))

@@ -10,7 +10,9 @@ from torch.fx import Node
 from lowercheck.lowering.places import Places, is_plumbing
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in ')
-_MACHINERY = re.compile(r"(torch/(fx|_|export|utils|overrides|nn/modules/(module|container))|executorch/(backends|exir)/)")
+_MACHINERY = re.compile(
+    r"(torch/(fx|_|export|utils|overrides|nn/modules/(module|container))|executorch/(backends|exir)/)"
+)
 
 
 class Location(NamedTuple):
@@ -41,10 +43,14 @@ def of_node(places: Places, node: Node) -> Location:
 @functools.cache
 def _of_stack(places: Places, stack: str) -> Location:
     frames = [(path, int(line)) for path, line in _FRAME.findall(stack)]
-    return of_frames(places, (frame for frame in frames if not _MACHINERY.match(places.library_file(frame[0]))))
+    return of_frames(
+        places, (frame for frame in frames if not _MACHINERY.match(places.library_file(frame[0])))
+    )
 
 
 def module_path(node: Node) -> str:
     stack = node.meta.get("nn_module_stack") or {}
-    paths = [entry[0] for entry in stack.values() if entry and not str(entry[0]).startswith("_empty_nn_module")]
+    paths = [
+        entry[0] for entry in stack.values() if entry and not str(entry[0]).startswith("_empty_nn_module")
+    ]
     return re.sub(r"^L\['self'\]\.?", "", paths[-1]) if paths else ""

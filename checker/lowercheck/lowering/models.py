@@ -65,26 +65,44 @@ def _method(made: Any) -> Method:
     elif isinstance(made, tuple | list) and len(made) == 2:
         made = {"model": made[0], "args": made[1]}
     elif isinstance(made, torch.nn.Module):
-        raise RegistrationError("a model needs example inputs: return (model, args), or give `inputs:` in the config")
+        raise RegistrationError(
+            "a model needs example inputs: return (model, args), or give `inputs:` in the config"
+        )
     if not isinstance(made, Mapping) or "model" not in made:
-        raise RegistrationError(f"expected (model, args) or a mapping with `model` and `args`, not {_kind(made)}")
+        raise RegistrationError(
+            f"expected (model, args) or a mapping with `model` and `args`, not {_kind(made)}"
+        )
     if unknown := [key for key in made if key not in _KEYS]:
-        raise RegistrationError(f"the factory returned the unknown key {unknown[0]!r}; known: {', '.join(_KEYS)}")
+        raise RegistrationError(
+            f"the factory returned the unknown key {unknown[0]!r}; known: {', '.join(_KEYS)}"
+        )
     model, args, kwargs = made["model"], made.get("args"), made.get("kwargs")
     if not isinstance(model, torch.nn.Module | ExportedProgram):
-        raise RegistrationError(f"the model must be a torch.nn.Module or an ExportedProgram, not {_kind(model)}")
+        raise RegistrationError(
+            f"the model must be a torch.nn.Module or an ExportedProgram, not {_kind(model)}"
+        )
     if args is None and kwargs is None:
         if not isinstance(model, ExportedProgram) or model.example_inputs is None:
             raise RegistrationError("the model has no example inputs: give `args`")
         args, kwargs = model.example_inputs
     calibration = None if made.get("calibration") is None else samples(made["calibration"])
     arguments = _arguments(() if args is None else args)
-    return Method(model, arguments, dict(kwargs or {}), made.get("dynamic_shapes"), calibration, made.get("method", "forward"))
+    return Method(
+        model,
+        arguments,
+        dict(kwargs or {}),
+        made.get("dynamic_shapes"),
+        calibration,
+        made.get("method", "forward"),
+    )
 
 
 def samples(data: Any) -> list[Any]:
     """Calibration data: each sample is a tuple of arguments, a mapping of keywords or one tensor."""
-    found = [item if isinstance(item, Mapping) else _arguments(item) for item in (data() if callable(data) else data)]
+    found = [
+        item if isinstance(item, Mapping) else _arguments(item)
+        for item in (data() if callable(data) else data)
+    ]
     if not found:
         raise RegistrationError("the calibration data is empty")
     return found
@@ -145,7 +163,9 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 def lfs_message(name: str) -> str:
-    return f"{name} is a Git LFS pointer, not the file itself: run `git lfs pull`, or check out with `lfs: true`"
+    return (
+        f"{name} is a Git LFS pointer, not the file itself: run `git lfs pull`, or check out with `lfs: true`"
+    )
 
 
 def _load_weights(model: Any, path: Path) -> None:
@@ -155,5 +175,9 @@ def _load_weights(model: Any, path: Path) -> None:
         load_model(model, path)
         return
     state = torch.load(path, map_location="cpu", weights_only=True)
-    wrapped = [state[key] for key in ("state_dict", "model_state_dict", "model") if isinstance(state.get(key), Mapping)]
+    wrapped = [
+        state[key]
+        for key in ("state_dict", "model_state_dict", "model")
+        if isinstance(state.get(key), Mapping)
+    ]
     model.load_state_dict(wrapped[0] if wrapped else state)

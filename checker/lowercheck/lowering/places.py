@@ -12,7 +12,9 @@ from lowercheck.jobs import Project
 
 
 def _folders(*paths: str) -> tuple[str, ...]:
-    return tuple({os.path.join(form(path), "") for path in paths for form in (os.path.abspath, os.path.realpath)})
+    return tuple(
+        {os.path.join(form(path), "") for path in paths for form in (os.path.abspath, os.path.realpath)}
+    )
 
 
 OWN = _folders(os.path.dirname(lowercheck.__file__))

@@ -2,6 +2,7 @@
 
 # ruff: noqa: PTH  (pathlib would call the functions that are wrapped here)
 import builtins
+import contextlib
 import functools
 import io
 import os
@@ -11,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -81,6 +82,15 @@ class Tracker:
         finally:
             self._state.busy = False
 
+    @contextlib.contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """For reads that only decide how fast things go."""
+        self._state.busy = True
+        try:
+            yield
+        finally:
+            self._state.busy = False
+
     def give_up(self, why: str) -> None:
         self._own[f"file:{why}"] = UNKNOWABLE
 
@@ -123,7 +133,7 @@ class Tracker:
         if options.get("dir_fd") is None and not self._is_incidental(path, kind):
             self.note(kind, path)
             # Whoever checks for a file of weights may go on to open it from native code.
-            if kind == "exists" and _caller().f_globals.get("__name__") != __name__:
+            if kind == "exists":
                 self.suspect(path)
 
     def suspect(self, path: object) -> None:
@@ -143,7 +153,9 @@ class Tracker:
         text = os.fsdecode(path)
         if text.startswith(_MACHINE) and not self._places.user_file(text):
             return True
-        if _through(("importlib.metadata", "linecache", "inspect", "tempfile", "pkgutil", "shutil", "ctypes.util")):
+        if _through(
+            ("importlib.metadata", "linecache", "inspect", "tempfile", "pkgutil", "shutil", "ctypes.util")
+        ):
             return kind != "file" or not _through(("shutil",))
         return kind != "file" and text.startswith(os.path.join(tempfile.gettempdir(), "torchinductor"))
 
@@ -175,7 +187,11 @@ def _before(function: Callable[..., Any], observe: Callable[..., None]) -> Any:
         if function in supporting:
             supporting.add(observed)
     # pathlib and others keep these functions in classes, where a plain function would become a method.
-    return observed if hasattr(function, "__get__") else functools.update_wrapper(functools.partial(observed), function)
+    return (
+        observed
+        if hasattr(function, "__get__")
+        else functools.update_wrapper(functools.partial(observed), function)
+    )
 
 
 def _plumbing() -> list[FrameType]:

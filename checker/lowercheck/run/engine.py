@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.dependencies import Observer
-from lowercheck.jobs import Extras, Layer, Project
+from lowercheck.jobs import Extras, Layer, Project, Warm
 from lowercheck.results import Result
 from lowercheck.run.cache import Cache
 from lowercheck.run.environment import Installation, check_releases, worker_variables
@@ -91,7 +91,13 @@ class Engine:
         return [found[id(pair)] for pair in pairs]
 
     def _lower(
-        self, pairs: list[Pair], project: Project, stamp: str, store: Store, cache: Cache | None, extras: Extras
+        self,
+        pairs: list[Pair],
+        project: Project,
+        stamp: str,
+        store: Store,
+        cache: Cache | None,
+        extras: Extras,
     ) -> dict[int, Result]:
         from lowercheck.run.lowerings import Lowerings  # a cached run is spared these imports
 
@@ -104,7 +110,9 @@ class Engine:
                 progress.finished(pair, result)
 
         started = progress.started if progress else lambda pair: None
-        lowerings = Lowerings(project, self.pool(project, stamp), store, cache, extras, started, finished)
+        lowerings = Lowerings(
+            project, self._pool_for(project, stamp), store, cache, extras, started, finished
+        )
         lowerings.forking = self._reused or len(pairs) > 1
         if progress:
             progress.begin(pairs)
@@ -116,7 +124,15 @@ class Engine:
                 progress.end()
         return found
 
-    def pool(self, project: Project, stamp: str) -> "Pool":
+    def warm(self, pairs: Sequence[Pair], project: Project) -> None:
+        """Get a worker ready for these pairs, ahead of the edit that will need it."""
+        backends = sorted(
+            {partitioner.backend for pair in pairs for partitioner in pair.pipeline.partitioners}
+        )
+        pool = self._pool_for(project, Installation().stamp(project))
+        pool.warm(Warm(backends=backends, sources=[pair.source for pair in pairs], rehearse=True))
+
+    def _pool_for(self, project: Project, stamp: str) -> "Pool":
         from lowercheck.run.pool import Pool
 
         if self._pool:

@@ -75,7 +75,9 @@ class Lowerings:
         left = []
         for pair in pairs:
             if built.crash:
-                result = Result(model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash))
+                result = Result(
+                    model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash)
+                )
                 result.numerics = Numerics(reason="the model did not lower")
                 self._finish(pair, result, worker)
                 if self.cache and built.repeatable:
@@ -97,7 +99,9 @@ class Lowerings:
 
     def _warming(self, pairs: list[Pair]) -> Warm:
         # After an edit most models turn out the same, so a backend is warmed only once it looks needed.
-        likely = [pair for pair in pairs if self._lowered_any or not (self.cache and self.cache.has_seen(pair))]
+        likely = [
+            pair for pair in pairs if self._lowered_any or not (self.cache and self.cache.has_seen(pair))
+        ]
         backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
         return Warm(backends=sorted(backends), sources=[pairs[0].source], rehearse=True)
 
@@ -163,7 +167,10 @@ class Lowerings:
         for escaped, line in re.findall(rb'File "(.+)", line (\d+) in', stack):
             path = Path(escaped.decode("unicode_escape"))
             if path.is_relative_to(self.project.root) and not {"site-packages", "lowering"} & set(path.parts):
-                crash.file, crash.line = Path(os.path.relpath(path, self.project.folder)).as_posix(), int(line)
+                crash.file, crash.line = (
+                    Path(os.path.relpath(path, self.project.folder)).as_posix(),
+                    int(line),
+                )
                 break
         return crash
 
@@ -171,7 +178,9 @@ class Lowerings:
 def _build_command(pair: Pair) -> Build:
     # A saved program may hold custom operators, which must exist before it loads.
     setup = pair.pipeline.setup if (pair.source.file or "").endswith(".pt2") else ()
-    return Build(source=pair.source, export=pair.pipeline.export, setup=setup, numerics=pair.pipeline.numerics)
+    return Build(
+        source=pair.source, export=pair.pipeline.export, setup=setup, numerics=pair.pipeline.numerics
+    )
 
 
 def _cost(pair: Pair, built: Built) -> float:

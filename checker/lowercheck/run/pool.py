@@ -22,7 +22,7 @@ class Pool:
         self._scratch = Path(tempfile.mkdtemp(prefix="lowercheck-"))
         self._interpreters: list[Worker] = []
         self._root: Worker | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self.layers: list[Layer] = []  # what the root has touched
 
     def fresh(self) -> tuple[Worker, list[Layer]]:
@@ -38,14 +38,18 @@ class Pool:
             raise SetupError(f"cannot import torch and ExecuTorch: {death}. {last}") from death
         return worker, [ready.layer]
 
-    def fork(self, warm: Warm) -> tuple[Worker, list[Layer]]:
-        """A fork of the root, with what the root has touched."""
+    def warm(self, job: Warm) -> Worker:
         with self._lock:
             if self._root is None or not self._root.alive:
                 self._root, self.layers = self.fresh()
-            if layer := self._root.ask(warm, Ready).layer:
+            if layer := self._root.ask(job, Ready).layer:
                 self.layers.append(layer)
-            return self._root.fork(), list(self.layers)
+            return self._root
+
+    def fork(self, job: Warm) -> tuple[Worker, list[Layer]]:
+        """A fork of the root, with what the root has touched."""
+        with self._lock:
+            return self.warm(job).fork(), list(self.layers)
 
     def is_current(self, observer: Observer) -> bool:
         """Whether the root would import the same code today."""

@@ -1,0 +1,97 @@
+"""The check, for Python callers and for the command line."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lowercheck.config.load import find_config, load_plan
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.select import select
+from lowercheck.jobs import Extras, Project
+from lowercheck.results import Report, Result
+from lowercheck.review.baseline_file import read_baseline
+from lowercheck.review.git import head_commit, repository_root
+from lowercheck.review.verdicts import judge
+from lowercheck.run.engine import Engine, project_of
+from lowercheck.run.store import Store, cache_folder
+
+if TYPE_CHECKING:
+    from lowercheck.review.base_tree import BaseTree
+
+PathLike = str | os.PathLike[str]
+
+
+def check(
+    config: PathLike | None = None,
+    *,
+    models: str | Sequence[str] = (),
+    targets: str | Sequence[str] = (),
+    base: PathLike | None = None,
+    emit: PathLike | None = None,
+    jobs: int | None = None,
+    cache: bool = True,
+    all_passes: bool = False,
+) -> Report:
+    """Do what `lowercheck check` does, and return the report.
+
+    Raises `LowercheckError` where the command would exit with status 2.
+    """
+    request = Request(
+        models=[models] if isinstance(models, str) else models,
+        targets=[targets] if isinstance(targets, str) else targets,
+        base=None if base is None else os.fspath(base),
+        emit=None if emit is None else Path(emit),
+        all_passes=all_passes,
+    )
+    with Engine(jobs=jobs, use_cache=cache) as engine:
+        return run(engine, load_plan(find_config(None if config is None else Path(config))), request)
+
+
+@dataclass(frozen=True)
+class Request:
+    models: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    shard: tuple[int, int] | None = None
+    base: str | None = None
+    emit: Path | None = None
+    all_passes: bool = False
+
+
+def project_for(plan: Plan) -> Project:
+    return project_of(plan, repository_root(plan.path))
+
+
+def run(engine: Engine, plan: Plan, request: Request) -> Report:
+    selection = select(plan, request.models, request.targets, request.shard)
+    baseline = read_baseline(plan.baseline)
+    project = project_for(plan)
+
+    def head() -> Report:
+        extras = Extras(emit=str(request.emit.absolute()) if request.emit else None)
+        facts = engine.facts(plan, selection.pairs, project, extras=extras, with_passes=request.all_passes)
+        results, notes = judge(plan, facts, baseline)
+        return Report(
+            config=plan.path.relative_to(project.root).as_posix(),
+            commit=head_commit(plan.path),
+            versions=engine.versions,
+            shard=selection.shard,
+            results=results,
+            not_checked=selection.not_checked,
+            notes=[*engine.notes, *notes],
+        )
+
+    def lower_base(tree: "BaseTree", base_plan: Plan, pairs: Sequence[Pair]) -> list[Result]:
+        return engine.facts(
+            base_plan,
+            pairs,
+            project_of(base_plan, tree.root, tree.work_tree),
+            store=Store(cache_folder(plan.root)),
+        )
+
+    if request.base is None:
+        return head()
+    from lowercheck.review.against_base import against_base
+
+    return against_base(request.base, plan, baseline, head, lower_base)

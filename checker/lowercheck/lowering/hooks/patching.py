@@ -1,0 +1,57 @@
+"""Wrapping a private function, loudly when a release has moved it."""
+
+import functools
+import importlib
+import importlib.metadata
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from lowercheck.errors import SetupError
+
+
+def moved(what: str) -> SetupError:
+    return SetupError(
+        f"lowercheck cannot observe ExecuTorch {importlib.metadata.version('executorch')}: {what}. "
+        "Upgrade lowercheck, or install a release that its README lists."
+    )
+
+
+def find(path: str) -> Any:
+    """The object at `module:attribute.attribute`."""
+    module, _, names = path.partition(":")
+    try:
+        return functools.reduce(getattr, filter(None, names.split(".")), importlib.import_module(module))
+    except (ImportError, AttributeError) as error:
+        raise moved(f"{path} is gone") from error
+
+
+def wrap(path: str, around: Callable[..., Any]) -> None:
+    """From now on a call goes to `around`, with the original function as its first argument."""
+    module, _, names = path.partition(":")
+    owner, _, name = names.rpartition(".")
+    find(path)
+    wrap_attribute(find(f"{module}:{owner}"), name, around)
+
+
+def wrap_attribute(owner: Any, name: str, around: Callable[..., Any]) -> None:
+    raw = inspect.getattr_static(owner, name)
+    function = raw.__func__ if isinstance(raw, staticmethod | classmethod) else raw
+
+    @functools.wraps(function)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return around(function, *args, **kwargs)
+
+    setattr(owner, name, wrapped if raw is function else type(raw)(wrapped))
+
+
+def defining(base: type, method: str) -> Iterator[type]:
+    """`base` and the classes below it that have a `method` of their own."""
+    seen, waiting = {base}, [base]
+    while waiting:
+        kind = waiting.pop()
+        if method in vars(kind):
+            yield kind
+        below = [sub for sub in type.__subclasses__(kind) if sub not in seen]
+        seen.update(below)
+        waiting += below

@@ -1,0 +1,5 @@
+"""Shortcuts."""
+
+
+def install() -> None:
+    pass

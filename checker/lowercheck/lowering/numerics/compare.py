@@ -1,0 +1,127 @@
+"""Whether two sets of outputs agree, on the scale of each output."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from lowercheck.config.plan import Tolerance
+from lowercheck.lowering.numerics.eager import Outputs
+
+# A share of the output's peak, for the least precise dtype in the graph.
+RELATIVE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+_QUANTIZED_RELATIVE = 5e-3
+_STEPS = 2
+_MASK = 1e30  # values this large stand for infinity, and would make any error look small
+
+
+@dataclass
+class Difference:
+    output: str
+    error: float
+    tolerance: float
+    peak: float = 0
+    remark: str | None = None  # where the outputs cannot be subtracted
+
+    @property
+    def excess(self) -> float:
+        return self.error / self.tolerance if self.tolerance else math.inf if self.error else 0
+
+    def describe(self) -> str:
+        size = f"differs by up to {self.error:.3g} where {self.tolerance:.3g} is allowed and its peak is {self.peak:.3g}"
+        return f"{self.output} {self.remark or size}"
+
+
+@dataclass
+class Judge:
+    expected: Outputs
+    tolerance: Tolerance
+    precision: Any = torch.float32
+    steps: dict[str, float] = field(default_factory=dict)  # of the outputs that are quantised
+    quantized: bool = False
+    finite_only: bool = False  # for passes that replace infinities on purpose
+    # For each output, how far each element of the expected one moves under harmless rounding.
+    noise: dict[str, Any] = field(default_factory=dict)
+    ignored: set[str] = field(default_factory=set)
+
+    def worst(self, actual: Outputs) -> Difference | None:
+        """The output that is furthest out, or nearest to its limit. None when there is none to compare."""
+        wanted, given = (
+            [name for name in side if name.startswith("output")] for side in (self.expected, actual)
+        )
+        if len(wanted) != len(given):
+            return Difference(
+                "the outputs", math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
+            )
+        found = [
+            self._difference(name, _tensor(expected), _tensor(actual[name]))
+            for name, expected in self.expected.items()
+            if name in actual
+            and name not in self.ignored
+            and isinstance(expected, torch.Tensor | int | float)
+        ]
+        return max(found, key=lambda difference: difference.excess, default=None)
+
+    def agrees(self, actual: Outputs) -> bool:
+        worst = self.worst(actual)
+        return worst is None or worst.excess <= 1
+
+    def _difference(self, name: str, expected: Any, actual: Any) -> Difference:
+        if expected.shape != actual.shape:
+            return Difference(
+                name, math.inf, 0, remark=f"has the shape {list(actual.shape)}, not {list(expected.shape)}"
+            )
+        errors, peak = distance(expected, actual), peak_of(expected)
+        if self.finite_only:
+            errors = errors.masked_fill(~_ordinary(expected), 0)
+        noise = self.noise.get(name)
+        allowed = self.tolerance.absolute
+        if expected.is_floating_point():
+            allowed += self._allowed(name, peak)
+            if noise is not None:
+                errors = errors.masked_fill(noise.isinf(), 0)
+                allowed += 2 * _largest(noise.masked_fill(noise.isinf(), 0))
+        elif self.tolerance.relative is not None:
+            allowed += self.tolerance.relative * peak
+        if noise is not None and not expected.is_floating_point():
+            errors = errors.masked_fill(noise > 0, 0)  # a tie, or near enough
+        error = _largest(errors)
+        remark = "has NaN or infinity where the model has not, or the reverse" if math.isinf(error) else None
+        return Difference(name, error, allowed, peak, remark)
+
+    def _allowed(self, name: str, peak: float) -> float:
+        relative = max(RELATIVE[self.precision], _QUANTIZED_RELATIVE if self.quantized else 0)
+        relative = relative if self.tolerance.relative is None else self.tolerance.relative
+        steps = _STEPS if self.tolerance.steps is None else self.tolerance.steps
+        return max(relative * peak, (steps + 0.01) * self.steps.get(name, 0))
+
+
+def distance(expected: Any, actual: Any) -> Any:
+    """Element by element; infinite where only one side is NaN, infinite or a mask."""
+    expected, actual = _tensor(expected), _tensor(actual)
+    if not expected.is_floating_point() and not actual.is_floating_point():
+        return (expected.long() - actual.long()).abs().double()
+    first, second = expected.double(), actual.double()
+    both_masks = ~_ordinary(expected) & ~_ordinary(actual) & (first.sign() == second.sign())
+    same = (first.isnan() & second.isnan()) | (both_masks & ~first.isnan() & ~second.isnan())
+    return (first - second).abs().nan_to_num(math.inf, math.inf).masked_fill(same, 0)
+
+
+def peak_of(tensor: Any) -> float:
+    tensor = _tensor(tensor)
+    return _largest(tensor.double().abs().masked_fill(~_ordinary(tensor), 0))
+
+
+def _ordinary(tensor: Any) -> Any:
+    limit = min(_MASK, torch.finfo(tensor.dtype).max * 0.99) if tensor.is_floating_point() else _MASK
+    return tensor.double().abs() < limit
+
+
+def _largest(values: Any) -> float:
+    return float(values.max()) if values.numel() else 0.0
+
+
+def _tensor(value: Any) -> Any:
+    tensor = torch.as_tensor(math.nan if value is None else value)
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor

@@ -1,0 +1,53 @@
+"""What the model itself computes on its example inputs."""
+
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.utils import _pytree as pytree
+
+from lowercheck.lowering.graphs import tensors
+
+if TYPE_CHECKING:
+    from lowercheck.lowering.models import Method
+
+Outputs = dict[str, Any]  # under "output 0", "output 1", ... and "buffer NAME" for those that it updates
+
+
+def copied(values: Any) -> Any:
+    return pytree.tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), values)
+
+
+def eager_outputs(method: "Method", program: Any) -> Outputs | None:
+    """The model's state is put back afterwards, since the exported program shares it."""
+    model = method.model
+    buffers = dict(model.named_buffers())
+    state = [*buffers.values(), *tensors(dict(program.constants))]
+    saved = [(tensor, tensor._version, tensor.clone()) for tensor in state]
+    args, kwargs = copied((method.args, method.kwargs))
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            returned = copied(pytree.tree_leaves(model(*args, **kwargs)))
+        before = {id(tensor): version for tensor, version, _ in saved}
+        updated = {
+            f"buffer {name}": now.clone()
+            for name, now in model.named_buffers()
+            if name in buffers and (now is not buffers[name] or now._version != before[id(now)])
+        }
+        outputs = {f"output {index}": value for index, value in enumerate(returned)} | updated
+        return (
+            None
+            if any(isinstance(value, torch._subclasses.FakeTensor) for value in outputs.values())
+            else outputs
+        )
+    except Exception:  # the exported program stands in for it
+        traceback.print_exc()
+        return None
+    finally:
+        for tensor, version, value in saved:
+            if tensor._version != version:
+                tensor.detach().copy_(value)
+        for name, tensor in buffers.items():
+            owner, _, attribute = name.rpartition(".")
+            model.get_submodule(owner)._buffers[attribute] = tensor

@@ -1,0 +1,132 @@
+"""Running a lowered method, with each delegate at any point of its way through its backend."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from lowercheck.lowering import graphs
+from lowercheck.lowering.numerics import interpreter, runtimes
+from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.interpreter import Unrunnable
+from lowercheck.lowering.numerics.search import Point
+from lowercheck.lowering.observations import Observations
+from lowercheck.lowering.recording.recorder import Moment
+from lowercheck.lowering.recording.snapshot import Camera, Op, Snapshot
+
+# Their blob is their last graph, written out.
+_SERIALISE_ONLY = ("VulkanBackend", "ExampleBackend")
+
+
+@dataclass
+class _Version:
+    made_by: str
+    through: str
+    run: Callable[[list[Any]], list[Any]]
+    native: bool = False
+
+
+@dataclass
+class _Partition:
+    versions: list[_Version]  # from the partitioner's to the last
+    beyond: str | None  # why even the last is not what the device runs
+    used: int = -1  # the latest that runs
+    stopped: str | None = None  # why the one after it does not
+
+
+class LoweredProgram:
+    def __init__(self, seen: Observations, snapshot: Snapshot, inputs: list[Any]) -> None:
+        self._seen, self._snapshot, self._inputs = seen, snapshot, inputs
+        self._partitions: dict[int, _Partition] = {}  # in the order of their first call
+
+    def run(self, pinned: dict[int, int] | None = None) -> Outputs:
+        """Each partition runs as far down its passes as it can, unless `pinned` names its version."""
+
+        def intercept(
+            op: Op, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+        ) -> Any:
+            if op.form.name != graphs.DELEGATE:
+                return function(*args, **kwargs)
+            lowered, *inputs = args
+            if id(lowered) not in self._partitions:
+                self._partitions[id(lowered)] = self._partition(lowered)
+            partition = self._partitions[id(lowered)]
+            if pinned and id(lowered) in pinned:
+                return partition.versions[pinned[id(lowered)]].run(inputs)
+            return _run_latest(partition, inputs)
+
+        return interpreter.run(self._snapshot, self._inputs, intercept)
+
+    def coverage(self) -> tuple[str | None, str | None]:
+        """After a run: the last step that it checked, and why that is not the end."""
+        partitions = list(self._partitions.values())
+        short = next((partition for partition in partitions if partition.stopped or partition.beyond), None)
+        shown = short or next(iter(partitions), None)
+        through = shown.versions[shown.used].through if shown else None
+        if short:
+            return through, short.stopped or short.beyond
+        calls = sum(op.form.name == graphs.DELEGATE for op in self._snapshot.everything)
+        idle = calls - len(partitions)
+        return (
+            through,
+            f"the example inputs take no branch that holds {idle} of the partitions" if idle > 0 else None,
+        )
+
+    def timeline(self) -> list[Point]:
+        """After a run: the program as each partition in turn goes through its backend."""
+        points = []
+        waiting = dict.fromkeys(self._partitions, 0)
+        points.append(Point("partitioning", partial(self.run, dict(waiting))))
+        for key, partition in self._partitions.items():
+            for index in range(1, partition.used + 1):
+                points.append(
+                    Point(partition.versions[index].made_by, partial(self.run, waiting | {key: index}))
+                )
+            del waiting[key]
+        return points
+
+    def _partition(self, lowered: Any) -> _Partition:
+        delegate, backend = self._seen.delegate_of(lowered), lowered.backend_id
+        if delegate:
+            moments = delegate.track.moments
+        else:
+            original = lowered.original_module
+            moments = [Moment("partitioning", Camera().take(original.graph_module, original), "partitioning")]
+        versions = [
+            _Version(moment.made_by, moment.through, partial(_run_graph, moment.snapshot))
+            for moment in moments
+        ]
+        if delegate and delegate.tosa:
+            run = partial(runtimes.run_tosa, delegate.tosa, lowered)
+            return _Partition(
+                [*versions, _Version("TOSA serialisation", "the TOSA reference model", run, True)], None
+            )
+        if backend == "XnnpackBackend":
+            run = partial(runtimes.run_on_host, lowered)
+            return _Partition(
+                [*versions, _Version("XNNPACK serialisation", "the host runtime", run, True)], None
+            )
+        known = delegate and backend in _SERIALISE_ONLY
+        return _Partition(versions, None if known else f"what {backend} compiles cannot be run here")
+
+
+def _run_latest(partition: _Partition, inputs: list[Any]) -> list[Any]:
+    if partition.used >= 0:
+        return partition.versions[partition.used].run(inputs)
+    failure = None
+    for index, version in reversed(list(enumerate(partition.versions))):
+        try:
+            outputs = version.run(inputs)
+        except (Unrunnable, RuntimeError, ValueError) as error:
+            if version.native:  # the graphs before it are no substitute
+                raise Unrunnable(f"{version.through} could not run it: {error}") from error
+            partition.stopped, failure = f"after {version.made_by}, {error}", error
+        else:
+            partition.used = index
+            return outputs
+    raise Unrunnable(str(failure))
+
+
+def _run_graph(snapshot: Snapshot, inputs: list[Any]) -> list[Any]:
+    outputs = interpreter.run(snapshot, inputs, seed=None)
+    return [value for name, value in outputs.items() if name.startswith("output")]

@@ -1,0 +1,87 @@
+"""The two real runtimes on this machine: Arm's TOSA reference model, and ExecuTorch's host runtime."""
+
+import importlib
+from typing import Any
+
+import numpy
+import torch
+
+from lowercheck.lowering.numerics.interpreter import Unrunnable
+
+
+def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
+    try:
+        reference = importlib.import_module("tosa_reference_model")
+    except ImportError as error:
+        raise Unrunnable(
+            "the TOSA reference model is not installed: pip install 'executorch[ethos-u]'"
+        ) from error
+    program = lowered.original_module
+    declared = [
+        node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
+    ]
+    if not all(isinstance(value, torch.Tensor) for value in inputs) or _is_dynamic(declared):
+        raise Unrunnable("the TOSA reference model needs static shapes")
+    arrays = [
+        _array(value.permute(_memory_order(like))) for value, like in zip(inputs, declared, strict=True)
+    ]
+    results, status = reference.run(graph, arrays, initialize_variable_tensor_from_numpy=True)
+    if status != reference.GraphStatus.TOSA_VALID:
+        raise Unrunnable(f"the TOSA reference model ended with {status.name}")
+    kinds = [spec.kind.name for spec in program.graph_signature.output_specs]
+    nodes = program.graph.output_node().args[0]
+    wanted = [node.meta["val"] for node, kind in zip(nodes, kinds, strict=True) if kind == "USER_OUTPUT"]
+    if len(results) == len(nodes):
+        results = [result for result, kind in zip(results, kinds, strict=True) if kind == "USER_OUTPUT"]
+    if len(results) != len(wanted):
+        raise Unrunnable(f"the TOSA graph has {len(results)} outputs where its partition has {len(wanted)}")
+    return [_tensor(result, like) for result, like in zip(results, wanted, strict=True)]
+
+
+def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
+    runtime = importlib.import_module("executorch.extension.pybindings.portable_lib")
+    runtime._unsafe_reset_threadpool(1)
+    content = lowered.buffer()
+    module = runtime._load_for_executorch_from_buffer(content)
+    program = lowered.original_module
+    declared = [
+        node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
+    ]
+    laid_out = [
+        value.contiguous(
+            memory_format=torch.channels_last
+            if _memory_order(like) == [0, 2, 3, 1]
+            else torch.contiguous_format
+        )
+        if isinstance(value, torch.Tensor)
+        else value
+        for value, like in zip(inputs, declared, strict=True)
+    ]
+    return [value.clone() for value in module.forward(laid_out)]
+
+
+def _is_dynamic(values: list[Any]) -> bool:
+    return any(type(size) is not int for value in values for size in value.shape)
+
+
+def _memory_order(like: Any) -> list[int]:
+    """A delegate sees a tensor's bytes, which for a channels-last tensor are in another order."""
+    return list(like.dim_order()) if like.dim() >= 4 and not like.is_contiguous() else list(range(like.dim()))
+
+
+def _array(tensor: Any) -> Any:
+    tensor = tensor.detach().contiguous()
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def _tensor(array: Any, like: Any) -> Any:
+    tensor = torch.from_numpy(numpy.array(array))
+    tensor = (
+        tensor.view(like.dtype)
+        if like.dtype == torch.bfloat16 and tensor.element_size() == 2
+        else tensor.to(like.dtype)
+    )
+    order = _memory_order(like)
+    return tensor.reshape([like.shape[axis] for axis in order]).permute(
+        [order.index(axis) for axis in range(like.dim())]
+    )

@@ -1,0 +1,53 @@
+"""What the hooks gather during one lowering."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from lowercheck.lowering import graphs, locations
+from lowercheck.lowering.places import Places
+from lowercheck.lowering.recording.recorder import Recorder, Track
+from lowercheck.lowering.recording.snapshot import Snapshot
+from lowercheck.results import Estimates, Refusal
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+REASON = "lowercheck_reason"  # in a node's metadata, which survives copies of the graph
+
+
+@dataclass(eq=False)
+class Delegate:
+    """One partition's way through its backend."""
+
+    track: Track
+    blob: bytes = b""
+    tosa: bytes | None = None
+    estimates: Estimates | None = None
+
+
+@dataclass
+class Observations:
+    places: Places
+    recorder: Recorder
+    partitioned: "Callable[[Any, Any], None]"  # told each partitioner and its tagged program
+    delegates: list[Delegate] = field(default_factory=list)
+    current: Delegate | None = None
+    refused: dict[Any, Refusal] = field(default_factory=dict)
+    final: dict[str, Snapshot] = field(default_factory=dict)  # each method, with its delegates in place
+
+    def delegate_of(self, lowered: Any) -> Delegate | None:
+        """None for a backend that compiles all its partitions in one call."""
+        blob = lowered.processed_bytes
+        same = [delegate for delegate in self.delegates if delegate.blob is blob]
+        return next(iter(same or [delegate for delegate in self.delegates if delegate.blob == blob]), None)
+
+    def refuse(self, node: Any, reason: str) -> None:
+        op, where, module = (
+            graphs.op_name(node.target),
+            locations.of_node(self.places, node),
+            locations.module_path(node),
+        )
+        new = Refusal(
+            op=op, count=0, reason=reason, tensors=graphs.signature(node), module=module, **where.fields()
+        )
+        self.refused.setdefault((op, where, module, reason), new).count += 1

@@ -1,0 +1,1 @@
+"""Comparing the graph before and after each pass."""

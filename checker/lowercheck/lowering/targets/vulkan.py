@@ -1,0 +1,43 @@
+"""Phone GPUs, through Vulkan."""
+
+from typing import Any
+
+from executorch.backends.vulkan.partitioner.vulkan_partitioner import VulkanPartitioner
+from executorch.backends.vulkan.serialization.vulkan_graph_schema import VkMemoryLayout, VkStorageType
+
+from lowercheck.config.plan import Quantize
+from lowercheck.lowering.context import Context
+from lowercheck.lowering.hooks.vulkan import patterns
+from lowercheck.lowering.operators import edge_operator
+from lowercheck.lowering.targets.base import Recipe
+
+_CONVERTERS = {
+    "storage_type_override": VkStorageType.__getitem__,
+    "memory_layout_override": VkMemoryLayout.__getitem__,
+    "texture_limits": tuple,
+    "operator_blocklist": lambda names: list(map(edge_operator, names)),
+    "operator_allowlist": lambda names: list(map(edge_operator, names)),
+}
+
+
+def warm() -> None:
+    for entry in patterns().values():
+        if entry.get_graphs_fn:
+            entry.get_graphs_fn()
+
+
+def recipe(context: Context, options: dict[str, Any], quantize: Quantize | None) -> Recipe:
+    options = {
+        name: _CONVERTERS[name](value) if name in _CONVERTERS else value for name, value in options.items()
+    }
+    lists = {name: options.pop(name) for name in list(options) if name.endswith(("_blocklist", "_allowlist"))}
+    made = Recipe([VulkanPartitioner(options or None, **lists)])
+    if quantize:
+        from executorch.backends.vulkan.quantizer import vulkan_quantizer
+
+        config = vulkan_quantizer.get_symmetric_quantization_config(
+            is_dynamic=quantize.activations == "dynamic",
+            weight_bits=int(quantize.weights.removeprefix("int")),
+        )
+        made.quantizer = vulkan_quantizer.VulkanQuantizer().set_global(config)
+    return made

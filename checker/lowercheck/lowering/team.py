@@ -1,0 +1,58 @@
+"""The team's own passes and set-up code."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from executorch.exir.pass_base import ExportedProgramPassBase, ExportedProgramPassResult
+from executorch.exir.pass_manager import ExportedProgramPassManager
+
+from lowercheck.lowering.context import Context
+from lowercheck.lowering.models import RegistrationError
+
+
+class _NeedsProgram(ExportedProgramPassBase):
+    """Runs a pass whose constructor takes the program."""
+
+    def __init__(self, kind: type) -> None:
+        self.graph_pass = kind.__new__(kind)  # the recorder knows a pass by this object
+
+    def call(self, program: Any) -> Any:
+        self.graph_pass.__init__(program)
+        if isinstance(self.graph_pass, ExportedProgramPassBase):
+            return self.graph_pass(program)
+        result = self.graph_pass(program.graph_module)
+        # The manager brings the signature up to date with the new graph.
+        return ExportedProgramPassResult(*ExportedProgramPassManager([lambda _: result])(program))
+
+
+def set_up(context: Context, references: Iterable[str]) -> None:
+    for reference in references:
+        found = context.imports.resolve(reference)
+        if not inspect.ismodule(found):
+            found()
+
+
+def passes(context: Context, references: Iterable[str]) -> list[Any]:
+    return [
+        made for reference in references for made in _passes(context.imports.resolve(reference), reference)
+    ]
+
+
+def _passes(found: Any, reference: str) -> list[Any]:
+    if isinstance(found, list | tuple):
+        return [made for item in found for made in _passes(item, reference)]
+    if not callable(found):
+        raise RegistrationError(f"{reference} is not a pass: it is a {type(found).__name__}")
+    if inspect.isclass(found):
+        return [_NeedsProgram(found) if _required(found) else found()]
+    if inspect.isfunction(found) and not inspect.signature(found).parameters:
+        return _passes(found(), reference)
+    return [found]
+
+
+def _required(kind: type) -> bool:
+    parameters = inspect.signature(kind).parameters.values()
+    return any(
+        p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters
+    )

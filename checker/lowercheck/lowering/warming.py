@@ -1,0 +1,91 @@
+"""Work done once, in the root worker, that every fork would otherwise repeat."""
+
+import ast
+import contextlib
+import importlib
+import logging
+from pathlib import Path
+
+import torch
+from executorch.exir import to_edge_transform_and_lower
+
+from lowercheck.config.plan import Source
+from lowercheck.jobs import Warm
+from lowercheck.lowering.context import Context
+from lowercheck.lowering.hooks import shortcuts
+from lowercheck.lowering.hooks.stacks import keep_user_frames
+from lowercheck.lowering.native_reads import track_native_reads
+from lowercheck.lowering.targets.base import target
+
+# Slow to import, and known to change nothing in how another model lowers.
+_SHARED = {
+    "torchvision": ["torchvision"],
+    "timm": ["timm"],
+    "torchaudio": ["torchaudio"],
+    "transformers": ["transformers", "transformers.modeling_utils"],
+}
+_done: set[str] = set()
+
+
+def prepare(context: Context) -> None:
+    torch.set_num_threads(1)
+    torch.set_num_threads = lambda count: None  # a thread pool would hang the forks
+    logging.basicConfig(level=logging.WARNING)  # before Vulkan's import turns on its chatter
+    track_native_reads(context.tracker)
+    keep_user_frames(context.places)
+    shortcuts.install()
+
+
+def warm(context: Context, job: Warm) -> None:
+    with torch.no_grad():
+        for backend in job.backends:
+            if _first(backend):
+                target(backend).warm()
+        for source in job.sources:
+            for library in _libraries(context, source):
+                if _first(library):
+                    with contextlib.suppress(Exception):  # the model's own import will say what is wrong
+                        for module in _SHARED[library]:
+                            importlib.import_module(module)
+        if job.rehearse and _first("rehearsal"):
+            _rehearse()
+
+
+def _first(name: str) -> bool:
+    first = name not in _done
+    _done.add(name)
+    return first
+
+
+def _rehearse() -> None:
+    """Exporting and emitting import much, and fill tables, on first use."""
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.ReLU()).eval()
+    to_edge_transform_and_lower(torch.export.export(model, (torch.ones(1, 2),))).to_executorch()
+
+
+def _libraries(context: Context, source: Source) -> list[str]:
+    """The shared libraries that a model's file imports, unless importing them early could differ."""
+    project = context.places.project
+    folders = [Path(project.folder, entry) for entry in project.python_path]
+    where = (source.factory or source.class_ or "").rpartition(":")[0] or source.file or ""
+    files = [Path(project.folder, where)] if where.endswith(".py") else []
+    files += [
+        folder.joinpath(*where.split(".")).with_suffix(".py") for folder in folders if not files and where
+    ]
+    names = {where.partition(".")[0]}
+    for file in files:
+        with contextlib.suppress(OSError, SyntaxError, ValueError), context.tracker.unobserved():
+            text = file.read_bytes()
+            if b"environ" in text or b"sys.path" in text:  # it may set things up before its imports
+                return []
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(node, ast.Import):
+                    names.update(alias.name.partition(".")[0] for alias in node.names)
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    names.add((node.module or "").partition(".")[0])
+    wanted = sorted(names & _SHARED.keys())
+    for name in wanted:
+        for folder in folders:
+            context.tracker.note("module", folder / name)
+    with context.tracker.unobserved():
+        return [name for name in wanted if not any(next(folder.glob(f"{name}*"), None) for folder in folders)]
