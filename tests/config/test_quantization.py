@@ -39,6 +39,7 @@ def test_shared_calibration_data_quantises_no_float_target(load):
     [
         ("tosa-fp", "true", "has no INT profile"),
         ("vulkan", "{activations: int16}", "takes float or dynamic activations, not int16"),
+        ("vulkan", "{weights: int8, per_channel: false}", "only quantises per channel"),
         ("vulkan", "int8", "a mapping such as {weights: int8}"),
         ("example", "{weights: int4}", "has no int4 weights"),
         ("own", "{weights: int4}", "only 'calibration' applies"),

@@ -49,6 +49,8 @@ def quantization(
         raise deciding.error(
             "quantize", f"the recipe of {name} supplies the quantiser; only 'calibration' applies"
         )
+    if partitioner.backend == "vulkan" and chosen.get("per_channel") is False:
+        raise deciding.error("quantize", f"{name} only quantises per channel; {_ADVICE}")
     weights = chosen.setdefault("weights", "int8")
     if weights not in schemes:
         raise deciding.error("quantize", f"{name} has no {weights} weights; {_ADVICE}")

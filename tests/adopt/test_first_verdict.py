@@ -1,0 +1,71 @@
+"""A new user's first minutes, on a package that wraps a torchvision model and a Hugging Face one."""
+
+import json
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+PACKAGE = {
+    "src/shop/__init__.py": "",
+    "src/shop/parts.py": """
+        from torch import nn
+
+        class Head(nn.Module):
+            def __init__(self, width, classes):
+                super().__init__()
+                self.linear = nn.Linear(width, classes)
+
+            def forward(self, features):
+                return self.linear(features.mean((2, 3)))
+    """,
+    "src/shop/vision.py": """
+        from torch import nn
+        from torchvision.models import mobilenet_v2
+
+        from .parts import Head
+
+        class ProductClassifier(nn.Module):
+            def __init__(self, classes=10):
+                super().__init__()
+                self.backbone = mobilenet_v2(width_mult=0.25).features[:3]
+                self.head = Head(8, classes)
+
+            def forward(self, image):
+                return self.head(self.backbone(image))
+    """,
+    "src/shop/text.py": """
+        import torch
+        from transformers import DistilBertConfig, DistilBertModel
+
+        class ReviewEncoder(torch.nn.Module):
+            def __init__(self, layers):
+                super().__init__()
+                config = DistilBertConfig(n_layers=layers, dim=32, n_heads=2, hidden_dim=64, vocab_size=100)
+                self.bert = DistilBertModel(config)
+
+            def forward(self, input_ids, attention_mask):
+                return self.bert(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+    """,
+}
+
+
+@pytest.mark.skipif(
+    not (find_spec("torchvision") and find_spec("transformers")), reason="needs both libraries"
+)
+def test_init_and_one_edited_line_give_a_verdict(repo):
+    config = repo(PACKAGE) / "lowercheck.yaml"
+    lowercheck = [sys.executable, "-m", "lowercheck"]
+    subprocess.run([*lowercheck, "init"], check=True)
+    config.write_text(config.read_text().replace("# kwargs: {layers: ...}", "kwargs: {layers: 1}"))
+
+    done = subprocess.run([*lowercheck, "--format", "json"], capture_output=True, text=True)
+
+    assert done.returncode in (0, 1), done.stderr
+    results = {(one["model"], one["target"]): one for one in json.loads(done.stdout)["results"]}
+    assert [one["error"] for one in results.values()] == [None] * 4
+    assert results["product_classifier", "tosa-fp"]["status"] == "pass"
+    [mean] = results["product_classifier", "vulkan"]["leftovers"]
+    assert (mean["op"], mean["file"]) == ("aten.mean.dim", "src/shop/parts.py")
+    assert results["review_encoder", "tosa-fp"]["partitions"] >= 1
