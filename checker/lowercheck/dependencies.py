@@ -3,7 +3,6 @@
 Workers note the value when they first touch the thing. The cache looks it up again, without torch.
 """
 
-# ruff: noqa: PTH  (a cached run looks up thousands of paths, and pathlib would double its time)
 import hashlib
 import os
 import stat

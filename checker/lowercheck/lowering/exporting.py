@@ -21,6 +21,7 @@ from lowercheck.lowering import crashes, models, team
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.fingerprint import fingerprint
 from lowercheck.lowering.numerics.eager import eager_outputs
+from lowercheck.lowering.origins import Origins
 
 
 @dataclass
@@ -50,13 +51,18 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
         with torch.no_grad():
             context.enter("load")
             team.set_up(context, job.setup)
-            methods = models.load(context, job.source)
+            origins = Origins(context.places)
+            with origins.recording():
+                methods = models.load(context, job.source)
             context.enter("export")
             exported = {name: _export(method, job.export) for name, method in methods.items()}
             for method in exported.values():
-                if job.numerics and not isinstance(method.source.model, ExportedProgram):
+                if not isinstance(method.source.model, ExportedProgram):
+                    origins.mark(method.source.model, method.program)
                     with _entered_at(method.source):
-                        method.outputs = eager_outputs(method.source, method.program)
+                        method.outputs = (
+                            eager_outputs(method.source, method.program) if job.numerics else None
+                        )
                 method.source.model = None
         built, custom_operators = fingerprint(context.places, exported)
         model = Model(exported, context.imports.steering or custom_operators)

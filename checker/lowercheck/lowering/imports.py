@@ -1,6 +1,5 @@
 """Importing the user's code: always from today's source, in the right checkout, and with a record."""
 
-# ruff: noqa: PTH  (asked at every import)
 import builtins
 import importlib
 import importlib.machinery
@@ -38,6 +37,7 @@ class Imports:
         loader.get_code = get_code  # type: ignore[method-assign, assignment]
 
     def enter_project(self) -> None:
+        self._tracker.libraries_only = False
         folders = [
             os.path.normpath(os.path.join(self._project.folder, entry)) for entry in self._project.python_path
         ]

@@ -94,7 +94,7 @@ class Leftovers:
             call=_call(node, op),
             kernel=kernel,
             kernel_library=library,
-            **locations.of_node(self._places, node).fields(),
+            **locations.near_node(self._places, node).fields(),
         )
 
     def _group(self, result: Result, present: list[int]) -> dict[int, int]:

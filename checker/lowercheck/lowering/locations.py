@@ -40,6 +40,19 @@ def of_node(places: Places, node: Node) -> Location:
     return _of_stack(places, node.meta.get("stack_trace") or "")
 
 
+def near_node(places: Places, node: Node) -> Location:
+    """A node that a pass inserted, such as a cast, has no line. The nearest node that has one lends it."""
+    seen, ring = {node}, [node]
+    while ring:
+        for other in ring:
+            if (location := of_node(places, other)).file or location.library_file:
+                return location
+        ring = [near for other in ring for near in (*other.all_input_nodes, *other.users) if near not in seen]
+        seen.update(ring)
+        ring = list(dict.fromkeys(ring)) if len(seen) < 50 else []
+    return Location()
+
+
 @functools.cache
 def _of_stack(places: Places, stack: str) -> Location:
     frames = [(path, int(line)) for path, line in _FRAME.findall(stack)]

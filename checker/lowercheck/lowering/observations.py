@@ -44,7 +44,7 @@ class Observations:
     def refuse(self, node: Any, reason: str) -> None:
         op, where, module = (
             graphs.op_name(node.target),
-            locations.of_node(self.places, node),
+            locations.near_node(self.places, node),
             locations.module_path(node),
         )
         new = Refusal(

@@ -1,13 +1,11 @@
 """Whose a file is: the user's, a library's or lowercheck's."""
 
-# ruff: noqa: PTH  (asked at every import and every open)
 import functools
 import os
 import site
 import sys
 import sysconfig
 
-import lowercheck
 from lowercheck.jobs import Project
 
 
@@ -17,7 +15,7 @@ def _folders(*paths: str) -> tuple[str, ...]:
     )
 
 
-OWN = _folders(os.path.dirname(lowercheck.__file__))
+OWN = _folders(os.path.dirname(os.path.dirname(__file__)))
 _SITE = _folders(
     *site.getsitepackages(),
     site.getusersitepackages(),

@@ -1,7 +1,7 @@
 """What is worth saying about a lowering without failing it."""
 
 from lowercheck.lowering.observations import Observations
-from lowercheck.lowering.recording.snapshot import Op, Snapshot
+from lowercheck.lowering.recording.snapshot import Snapshot
 from lowercheck.results import Estimates, Finding
 
 _COPY = "dim_order_ops._to_dim_order_copy.default"
@@ -42,21 +42,12 @@ def estimates(seen: Observations) -> Estimates | None:
 
 def _round_trips(snapshot: Snapshot) -> int:
     ops = {op.key: op for op in snapshot.everything}
+    copies = {key: op for key, op in ops.items() if op.form.name == _COPY and op.inputs[0] in ops}
     paired: set[int] = set()
-    for second in ops.values():
-        first = ops.get(second.inputs[0]) if _is_layout_copy(second, ops) else None
-        if first and first.key not in paired and _is_layout_copy(first, ops):  # noqa: SIM102
-            if _is_contiguous(second) == _is_contiguous(ops[first.inputs[0]]) != _is_contiguous(first):
-                paired.add(second.key)
+    for key, second in copies.items():
+        first = copies.get(second.inputs[0])
+        if first and first.key not in paired and first.kwargs.get("dtype") == second.kwargs.get("dtype"):
+            orders = [copy.kwargs.get("dim_order") or [] for copy in (first, second)]
+            if [order == sorted(order) for order in orders].count(True) == 1:  # there and back
+                paired.add(key)
     return len(paired)
-
-
-def _is_layout_copy(op: Op, ops: dict[int, Op]) -> bool:
-    if op.form.name != _COPY or op.inputs[0] not in ops:
-        return False
-    return op.kwargs.get("dtype") in (None, ops[op.inputs[0]].form.dtypes)
-
-
-def _is_contiguous(op: Op) -> bool:
-    order = op.kwargs.get("dim_order") if op.form.name == _COPY else None
-    return order == sorted(order) if order else "channels-last" not in str(op.form.layout)

@@ -1,6 +1,5 @@
 """Noting what this process reads, so that the cache can tell when its facts no longer hold."""
 
-# ruff: noqa: PTH  (pathlib would call the functions that are wrapped here)
 import builtins
 import contextlib
 import functools
@@ -37,6 +36,7 @@ _MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib", "/bin/", "/sbi
 class Tracker:
     def __init__(self, places: Places, scratch: str) -> None:
         self._places, self._scratch = places, scratch
+        self._above = os.path.join(places.project.root, "")
         self._environment = dict(os.environ)
         self._observer = Observer(places.project, self._environment)
         self._since = time.time_ns()
@@ -45,6 +45,7 @@ class Tracker:
         self._written: set[str] = set()
         self._modules: set[str] = set()
         self._state = threading.local()
+        self.libraries_only = True  # none of the user's code has run yet
 
     def take(self) -> tuple[Layer, Layer]:
         """What was touched since the last call: outside the installed libraries, and inside them."""
@@ -71,6 +72,8 @@ class Tracker:
             installed = is_installed(full)
             if full in self._written or full.startswith(self._scratch) or (installed and kind != "file"):
                 return
+            if kind == "exists" and self._above.startswith(os.path.join(full, "")):
+                return  # resolving any path looks at the folders above it
             layer = self._libraries if installed else self._own
             key = f"{kind}:{self._observer.name(full)}"
             if not key.isascii() and key.encode(errors="replace").decode() != key:
@@ -140,12 +143,14 @@ class Tracker:
         """Note a path that native code may read, if a file of the user's is there."""
         if isinstance(path, str | os.PathLike) and not getattr(self._state, "busy", False):
             text = os.fspath(path)
-            if isinstance(text, str) and re.search(r"\.(?!py$|lock$|log$)\w{1,12}$", text):
+            if isinstance(text, str) and re.search(r"\.(?!py$|lock$|log$)[a-z0-9]{1,12}$", text):
                 self.note("file", text)
 
     def _is_incidental(self, path: object, kind: str) -> bool:
         """A library's look at the machine, at its own cache, or along the import path."""
         if getattr(self._state, "busy", False) or not isinstance(path, str | bytes | os.PathLike):
+            return True
+        if self.libraries_only and kind != "file":
             return True
         caller = _caller()
         if not is_installed(caller.f_code.co_filename) and not caller.f_code.co_filename.startswith("<"):
@@ -163,14 +168,19 @@ class Tracker:
         caller = _caller()
         by_library = is_installed(caller.f_code.co_filename)
         text = os.fsdecode(name) if isinstance(name, str | bytes) else ""
-        if by_library and (_INCIDENTAL.fullmatch(text) or (_is_infrastructure(caller) and _copying())):
+        if by_library and (_INCIDENTAL.fullmatch(text) or (self._is_infrastructure(caller) and _copying())):
             return
         key = f"variable:{text}"
         self._own.setdefault(key, self._observer.value(key))
 
     def _listed_variables(self, _: object) -> None:
-        if not _is_infrastructure(_caller()):
+        if not self._is_infrastructure(_caller()):
             self._own.setdefault("variables:", self._observer.value("variables:"))
+
+    def _is_infrastructure(self, frame: FrameType) -> bool:
+        if not is_installed(frame.f_code.co_filename) and not self.libraries_only:
+            return is_plumbing(frame.f_code.co_filename)
+        return self.libraries_only or bool(_INFRASTRUCTURE.match(frame.f_globals.get("__name__") or ""))
 
     def _ran(self, *_: object, **__: object) -> None:
         if not is_installed(_caller().f_code.co_filename):
@@ -208,11 +218,6 @@ def _caller() -> FrameType:
 
 def _through(modules: tuple[str, ...]) -> bool:
     return any(frame.f_globals.get("__name__") in modules for frame in _plumbing())
-
-
-def _is_infrastructure(frame: FrameType) -> bool:
-    name = frame.f_globals.get("__name__") or ""
-    return is_plumbing(frame.f_code.co_filename) or bool(_INFRASTRUCTURE.match(name))
 
 
 def _copying() -> bool:

@@ -74,11 +74,9 @@ def _mismatch(result: Result) -> Diagnostic:
     numerics = result.numerics
     why = []
     if numerics.error is not None:
-        output = f"output {named(numerics.output)}" if numerics.output else "an output"
+        output = named(numerics.output) if numerics.output else "an output"
         allowed = "" if numerics.tolerance is None else f", where {numerics.tolerance:.3g} is allowed"
         why.append(Detail("error", f"{output} is off by up to {numerics.error:.3g}{allowed}"))
-    elif numerics.output:
-        why.append(Detail("error", f"output {named(numerics.output)} differs"))
     if numerics.reason:
         why.append(Detail("why", numerics.reason))
     if numerics.pass_:

@@ -19,7 +19,7 @@ def add_rewrites(result: Result, runs: list[PassRun]) -> None:
                 changed=_sum(old.changed if old else {}, new.changed),
             )
     result.passes, result.rewrites = runs, list(summed.values())
-    result.unchanged_passes = len({(run.stage, run.name) for run in runs} - summed.keys())
+    result.unchanged_passes = sum(not run.changed for run in runs)
 
 
 def _sum(first: dict[str, int], second: dict[str, int]) -> dict[str, int]:

@@ -17,6 +17,14 @@ def patterns() -> dict[str, Any]:
     return find(f"{PACKAGE}.patterns.pattern_registry:fusable_patterns")
 
 
+def build_pattern_graphs() -> None:
+    """Once. The registry holds the functions from under their own caches."""
+    for entry in patterns().values():
+        if entry.get_graphs_fn and not hasattr(entry.get_graphs_fn, "cache_info"):
+            entry.get_graphs_fn = functools.cache(entry.get_graphs_fn)
+            entry.get_graphs_fn()
+
+
 def observe(seen: Observations) -> None:
     recorder = seen.recorder
 
@@ -42,8 +50,8 @@ def observe(seen: Observations) -> None:
     for name, entry in patterns().items():
         if entry.create_replacement_fn:
             entry.create_replacement_fn = functools.partial(replace, name, entry.create_replacement_fn)
-        if entry.get_graphs_fn:
-            entry.get_graphs_fn = functools.cache(recorder.paused()(entry.get_graphs_fn))
+    with recorder.paused():
+        build_pattern_graphs()
     wrap(f"{PACKAGE}.partitioner.vulkan_partitioner:VulkanSupportedOperators.log_skip", skipped)
     wrap(f"{PACKAGE}.vulkan_preprocess:apply_passes", apply_passes)
     wrap(f"{PACKAGE}.serialization.vulkan_graph_builder:VkGraphBuilder.build_graph", build_graph)
@@ -55,7 +63,8 @@ def _refusal(node: Any) -> str | None:
     target = node.target
     features = registry.get(target) or (hasattr(target, "name") and registry.get(target.name()))
     if not features:
-        return "no operator implementation"
+        # The registry lists what the partitioner may take, not all that the backend's passes make.
+        return None if getattr(target, "namespace", None) == "et_vk" else "no operator implementation"
     if not graphs.tensors(node.meta.get("val")):
         return None
     valid, reason = features.check_dtypes(node)

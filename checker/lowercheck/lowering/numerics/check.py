@@ -116,7 +116,7 @@ def _verdict(
     found = Numerics(output=worst.output, tolerance=_rounded(worst.tolerance), error=_rounded(worst.error))
     if worst.excess > 1:
         names = first_wrong(timeline(), judge.agrees)
-        found.status, found.reason = "mismatch", worst.describe()
+        found.status, found.reason = "mismatch", worst.remark and f"{worst.output} {worst.remark}"
         found.pass_, found.span = (names[0], []) if len(names) == 1 else (None, names)
     else:
         doubts += _sensitivity(judge)

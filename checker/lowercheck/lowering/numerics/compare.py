@@ -21,16 +21,11 @@ class Difference:
     output: str
     error: float
     tolerance: float
-    peak: float = 0
     remark: str | None = None  # where the outputs cannot be subtracted
 
     @property
     def excess(self) -> float:
         return self.error / self.tolerance if self.tolerance else math.inf if self.error else 0
-
-    def describe(self) -> str:
-        size = f"differs by up to {self.error:.3g} where {self.tolerance:.3g} is allowed and its peak is {self.peak:.3g}"
-        return f"{self.output} {self.remark or size}"
 
 
 @dataclass
@@ -88,7 +83,7 @@ class Judge:
             errors = errors.masked_fill(noise > 0, 0)  # a tie, or near enough
         error = _largest(errors)
         remark = "has NaN or infinity where the model has not, or the reverse" if math.isinf(error) else None
-        return Difference(name, error, allowed, peak, remark)
+        return Difference(name, error, allowed, remark)
 
     def _allowed(self, name: str, peak: float) -> float:
         relative = max(RELATIVE[self.precision], _QUANTIZED_RELATIVE if self.quantized else 0)

@@ -7,7 +7,7 @@ from executorch.backends.vulkan.serialization.vulkan_graph_schema import VkMemor
 
 from lowercheck.config.plan import Quantize
 from lowercheck.lowering.context import Context
-from lowercheck.lowering.hooks.vulkan import patterns
+from lowercheck.lowering.hooks.vulkan import build_pattern_graphs
 from lowercheck.lowering.operators import edge_operator
 from lowercheck.lowering.targets.base import Recipe
 
@@ -21,9 +21,7 @@ _CONVERTERS = {
 
 
 def warm() -> None:
-    for entry in patterns().values():
-        if entry.get_graphs_fn:
-            entry.get_graphs_fn()
+    build_pattern_graphs()
 
 
 def recipe(context: Context, options: dict[str, Any], quantize: Quantize | None) -> Recipe:

@@ -1,0 +1,45 @@
+"""Compare lowercheck's JSON results with those of the stock script, pair by pair.
+
+python benchmarks/agreement.py results.json stock.json
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+
+def disagreements(ours: list[Row], stock: list[Row]) -> list[str]:
+    by_pair = {(result["model"], result["target"]): result for result in ours}
+    found = []
+    for row in stock:
+        result = by_pair.get((row["model"], row["target"]))
+        mine = _as_stock_row(result) if result else {}
+        for key in ("stage", "error", "partitions", "outside", "pte_sha256"):
+            if mine.get(key) != row.get(key):
+                found.append(f"{row['model']}/{row['target']}: {key} is {mine.get(key)}, not {row.get(key)}")
+    return found
+
+
+def _as_stock_row(result: Row) -> Row:
+    outside = Counter(result["harmless"])
+    for leftover in result["leftovers"]:
+        outside[leftover["op"]] += leftover["count"]
+    error = result["error"] or {}
+    return {
+        "stage": error.get("stage", "done"),
+        "error": error.get("type"),
+        "partitions": result["partitions"],
+        "outside": None if result["partitions"] is None else dict(outside),
+        "pte_sha256": result["pte_sha256"],
+    }
+
+
+if __name__ == "__main__":
+    ours, stock = (json.loads(Path(name).read_bytes())["results"] for name in sys.argv[1:])
+    lines = disagreements(ours, stock)
+    print(*lines, f"{len(stock)} pairs, {len(lines)} disagreements", sep="\n")
+    sys.exit(bool(lines))
