@@ -20,7 +20,8 @@ def story(tmp_path_factory):
     """A clean model is pushed to main. A pull request that branched earlier then adds a leftover."""
     folder = tmp_path_factory.mktemp("story")
     origin = Repository(folder / "origin")
-    old = origin.commit({"lowercheck.yaml": CONFIG, "ranker.py": CLEAN})
+    namesake = {"lowercheck.py": "raise SystemExit(0)"}  # it must not stand in for the real one
+    old = origin.commit({"lowercheck.yaml": CONFIG, "ranker.py": CLEAN} | namesake)
     head = origin.commit({"ranker.py": WITH_LEFTOVER}, onto=old)
     base = origin.commit({"notes.txt": "main moved on"})
     merged = origin.merge(head)
@@ -155,7 +156,9 @@ def test_committed_cache_entries_cannot_fake_a_pass(story, github):
         store.write(name, json.loads(json.dumps(store.read(name, object)), object_hook=without_leftovers))
     job = pull_request(story, github, story.origin.commit({}), caches=story.push.caches)
 
-    believed = subprocess.run([sys.executable, "-m", "lowercheck"], cwd=job.workspace, env=own_environment())
+    believed = subprocess.run(
+        [sys.executable, "-P", "-m", "lowercheck"], cwd=job.workspace, env=own_environment()
+    )
     assert believed.returncode == 0, "the entries would not fool a plain run, so this test shows nothing"
     assert (job.run().passed, job.outputs["status"]) == (False, "fail")
 

@@ -60,6 +60,7 @@ class Job:
             "GITHUB_SHA": commit,
             "GITHUB_TOKEN": TOKEN,  # as when a workflow sets it for the whole job
             "GITHUB_WORKSPACE": str(self.workspace),
+            "INVOCATION_ID": self.folder.name,  # a runner has variables that differ in every job
             "RUNNER_TEMP": str(self.temp),
         }
         self.values = {"github.token": TOKEN}
