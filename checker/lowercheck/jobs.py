@@ -1,9 +1,11 @@
 """What lowercheck and its worker processes say to each other."""
 
+from typing import ClassVar
+
 from msgspec import Struct, field
 
-from lowercheck.config.plan import Export, Pair, Source
-from lowercheck.results import Crash, PassRun, Result, Stage
+from lowercheck.config.plan import Backend, Export, Pair, Source
+from lowercheck.results import Crash, Numerics, PassRun, Result, Stage
 
 Layer = dict[str, str]  # dependencies and their values; see `dependencies`
 Line = tuple[str, int]
@@ -24,6 +26,23 @@ class Reproducer(Struct, frozen=True, kw_only=True):
     folder: str
     weights: bool = False
     seconds: float = 300.0
+    crash: Crash | None = None  # the failure: this, or else the mismatch in `numerics`
+    numerics: Numerics = field(default_factory=Numerics)
+
+
+class Reproduction(Struct, kw_only=True):
+    """What came of a `Reproducer`. The worker leaves it in the folder, as `FILE`."""
+
+    FILE: ClassVar = "reproduction.json"
+    SCRIPT: ClassVar = "repro.py"
+    TENSORS: ClassVar = "tensors.pt"
+
+    problem: str | None = None  # why there is no script
+    files: list[str] = []
+    operators_before: int = 0
+    operators: int = 0
+    minimal: bool = True  # False when the time ran out first
+    signs: list[str] = []  # texts in the traceback of the same failure
 
 
 class Extras(Struct, frozen=True, kw_only=True):
@@ -44,7 +63,7 @@ class Start(Struct, tag=True, kw_only=True):
 class Warm(Struct, tag=True, kw_only=True):
     """Do ahead of time what every later fork would repeat."""
 
-    backends: list[str]
+    backends: list[Backend]
     sources: list[Source]  # the big libraries that they import are imported too
     rehearse: bool
 

@@ -25,7 +25,12 @@ from lowercheck.results import Result
 
 
 def lower(context: Context, model: Model, job: Lower) -> None:
-    Lowering(context, model, job).run()
+    if job.extras.reproducer:
+        from lowercheck.lowering.reproducer.making import make
+
+        make(context, model, job, lower)
+    else:
+        Lowering(context, model, job).run()
 
 
 class Lowering:
@@ -42,7 +47,6 @@ class Lowering:
 
     def run(self) -> None:
         result, repeatable = self._result, True
-        self._context.imports.seal()
         try:
             with torch.no_grad():
                 self._lower()

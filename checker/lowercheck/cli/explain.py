@@ -1,0 +1,86 @@
+"""`lowercheck explain`: one model in depth."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from lowercheck.cli.options import lowering_options
+from lowercheck.cli.output import wants_color
+from lowercheck.cli.progress import Progress
+from lowercheck.config.load import find_config, load_plan
+from lowercheck.config.select import select
+from lowercheck.explain.explanation import Explainer
+from lowercheck.explain.text import render
+from lowercheck.results import SCHEMA
+from lowercheck.run.capacity import cores
+from lowercheck.run.engine import Engine
+
+
+@click.command("explain")
+@click.argument("model")
+@lowering_options
+@click.option("--pass", "pass_", metavar="NAME", help="Show how this pass or pattern changed the graph.")
+@click.option("--all-passes", is_flag=True, help="Give every run of a pass its own line.")
+@click.option(
+    "--repro",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write a small script here that shows the crash or the mismatch.",
+)
+@click.option("--with-weights", is_flag=True, help="Let the reproducer hold your weights and inputs.")
+@click.option(
+    "--time-limit",
+    metavar="SECONDS",
+    type=click.IntRange(min=0, max=86_400),
+    default=300,
+    show_default=True,
+    help="For trying fixes, or for shrinking, on each target.",
+)
+@click.option(
+    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The format."
+)
+def command(
+    model: str,
+    config: Path | None,
+    targets: tuple[str, ...],
+    jobs: int | None,
+    no_cache: bool,
+    pass_: str | None,
+    all_passes: bool,
+    repro: Path | None,
+    with_weights: bool,
+    time_limit: int,
+    format: str,
+) -> int:
+    """List one model's passes, and look for fixes by lowering it again. No file of yours is edited."""
+    if with_weights and repro is None:
+        raise click.UsageError("--with-weights needs --repro DIR")
+    plan = load_plan(find_config(config))
+    pairs = select(plan, [model], targets).pairs
+    with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress(), reused=True) as engine:
+        explainer = Explainer(engine, plan, pairs, _tell)
+        if pass_ is not None:
+            explainer.diff_pass(pass_)
+        if repro is not None:
+            explainer.reproduce(repro, weights=with_weights, seconds=time_limit)
+        if pass_ is None and repro is None:
+            explainer.find_fixes(time_limit, jobs or cores())
+    found = explainer.explanations
+    if format == "json":
+        document = msgspec.json.encode({"schema": SCHEMA, "explanations": found})
+        sys.stdout.write(msgspec.json.format(document).decode() + "\n")
+    else:
+        shown = plan.path
+        with contextlib.suppress(ValueError):  # on another drive
+            shown = Path(os.path.relpath(plan.path))
+        sys.stdout.write(render(found, config=shown.as_posix(), color=wants_color(), all_passes=all_passes))
+    return 0 if all(each.result.status == "pass" for each in found) else 1
+
+
+def _tell(message: str) -> None:
+    with contextlib.suppress(OSError):
+        click.echo(message, err=True)

@@ -1,0 +1,113 @@
+"""What `explain` found out about one pair, and the steps that find it out."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from lowercheck import api
+from lowercheck.config.names import unknown
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.errors import LowercheckError
+from lowercheck.explain import outcome, passes, repro
+from lowercheck.explain.fixes import Fixes, find_fixes
+from lowercheck.explain.paste import Config
+from lowercheck.jobs import Extras, Reproduction
+from lowercheck.results import Result
+from lowercheck.review.baseline_file import read_baseline
+from lowercheck.review.verdicts import judge
+from lowercheck.run.engine import Engine
+
+
+class PassDiff(Struct, kw_only=True):
+    name: str
+    runs: int
+    diffs: list[str]  # of the runs that changed the graph
+    inner: list[str]  # the passes and patterns that it called and that changed the graph
+    crashed: bool
+
+
+class Explanation(Struct, kw_only=True):
+    result: Result
+    fixes: Fixes | None = None
+    pass_diff: PassDiff | None = None
+    reproduction: Reproduction | None = None
+
+
+class Explainer:
+    """Lowers `pairs` as they are. Each method then adds one part to `explanations`."""
+
+    def __init__(
+        self, engine: Engine, plan: Plan, pairs: Sequence[Pair], tell: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self._engine, self._plan, self._tell = engine, plan, tell
+        self._project, self._baseline = api.project_for(plan), read_baseline(plan.baseline)
+        self.explanations = [Explanation(result=result) for result in self._lower(pairs)]
+        self._each = list(zip(pairs, self.explanations, strict=True))
+
+    def find_fixes(self, seconds: float, at_once: int = 1) -> None:
+        def lower(trials: Sequence[tuple[str, Pair]]) -> list[Result]:
+            for title, pair in trials:
+                self._tell(f"{pair.name}: trying {title}")
+            return self._lower([pair for _, pair in trials])
+
+        config = Config(self._plan)
+        for pair, found in self._each:
+            if found.result.error and found.result.error.stage == "load":
+                found.fixes = Fixes()
+            elif any(outcome.faults(pair, found.result)):
+                found.fixes = find_fixes(config, pair, found.result, lower, seconds=seconds, at_once=at_once)
+
+    def diff_pass(self, typed: str) -> None:
+        name = self._pass_named(typed)
+        for pair, found in self._each:
+            runs = [run for run in found.result.passes if run.name == name]
+            if any(run.changed for run in runs):
+                runs = [
+                    run for run in self._lower([pair], Extras(diff_of=name))[0].passes if run.name == name
+                ]
+            found.pass_diff = PassDiff(
+                name=name,
+                runs=len(runs),
+                diffs=[run.diff for run in runs if run.diff],
+                inner=passes.changers_inside(found.result.passes, name),
+                crashed=bool(found.result.error and found.result.error.pass_ == name),
+            )
+
+    def reproduce(self, folder: Path, *, weights: bool, seconds: float) -> None:
+        failing = [pair.name for pair, found in self._each if repro.obstacle(found.result) is None]
+        folders = {
+            pair.name: folder / pair.target if len(failing) > 1 else folder
+            for pair, _ in self._each
+            if pair.name in failing
+        }
+        for place in folders.values():
+            repro.check_vacant(place)
+        for pair, found in self._each:
+            if problem := repro.obstacle(found.result):
+                found.reproduction = Reproduction(problem=problem)
+                continue
+            self._tell(f"{pair.name}: shrinking the graph, for up to {seconds:g} s")
+            found.reproduction = repro.reproduce(
+                lambda extras, pair=pair: self._lower([pair], extras)[0],  # type: ignore[misc]
+                found.result,
+                folders[pair.name],
+                weights=weights,
+                seconds=seconds,
+                timeout=pair.timeout,
+            )
+
+    def _pass_named(self, typed: str) -> str:
+        results = [found.result for found in self.explanations]
+        names = [run.name for result in results for run in result.passes]
+        names += [result.error.pass_ for result in results if result.error and result.error.pass_]
+        if not names:
+            raise LowercheckError("no pass ran, because the model did not get that far")
+        for name in sorted(names, key=lambda name: name != typed):
+            if typed.strip().lower() in (name.lower(), name.lower().removesuffix("pass")):
+                return name
+        raise LowercheckError(unknown("pass", typed, dict.fromkeys(names)))
+
+    def _lower(self, pairs: Sequence[Pair], extras: Extras | None = None) -> list[Result]:
+        facts = self._engine.facts(self._plan, pairs, self._project, extras=extras, with_passes=True)
+        return [judge(self._plan, [fact], self._baseline)[0][0] for fact in facts]

@@ -1,0 +1,192 @@
+"""Looking for fixes: lower with each remedy that fits, and build on those that change something."""
+
+import functools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lowercheck.config.plan import Pair
+from lowercheck.errors import ConfigError
+from lowercheck.explain import outcome
+from lowercheck.explain.paste import Config, Paste, merged
+from lowercheck.explain.remedies import (
+    arm_hardware,
+    arm_int64,
+    decompose,
+    int32_inputs,
+    static_shapes,
+    verifier,
+    vulkan_options,
+)
+from lowercheck.explain.remedies.base import Offer, Remedy
+from lowercheck.results import Result
+
+# In the order in which they are tried.
+REMEDIES: tuple[Remedy, ...] = (
+    arm_int64,
+    int32_inputs,
+    verifier,
+    static_shapes,
+    vulkan_options,
+    decompose,
+    arm_hardware,
+)
+MOST_FIXES = 3
+_LEAST_SECONDS = 1.0
+
+
+class Attempt(Struct, kw_only=True):
+    """Remedies that were lowered together. Without an objection, they are a fix."""
+
+    remedies: list[str]
+    objection: str | None = None
+    effect: str = ""
+    costs: list[str] = []
+    remaining: list[str] = []  # why the pair would still fail
+    paste: Paste | None = None
+    result: Result | None = None
+
+
+class Fixes(Struct, kw_only=True):
+    offered: list[Attempt] = []  # the best first
+    rejected: list[Attempt] = []
+    untried: list[list[str]] = []  # for lack of time
+
+
+class _Trial(Struct):
+    offers: tuple[Offer, ...]
+    pair: Pair
+    paste: Paste | None
+    result: Result
+
+
+def find_fixes(
+    config: Config,
+    pair: Pair,
+    result: Result,
+    lower: Callable[[Sequence[tuple[str, Pair]]], list[Result]],
+    *,
+    seconds: float,
+    at_once: int,
+) -> Fixes:
+    """`lower` takes pairs with a name for each trial, and returns their judged results."""
+    deadline = time.monotonic() + seconds
+    start = _Trial((), pair, None, result)
+    fixes, trials, promising = Fixes(), list[_Trial](), [start]
+    taken: set[frozenset[str]] = set()
+
+    while waiting := list(_next(start, promising, taken)):
+        left = deadline - time.monotonic()
+        if left < _LEAST_SECONDS:
+            fixes.untried += [_titles(offers) for _, offers in waiting]
+            break
+        batch = []
+        for parent, offers in waiting[:at_once]:
+            taken.add(frozenset(_titles(offers)))
+            empty: dict[str, Any] = {}
+            try:
+                paste, edited = config.with_settings(
+                    pair, functools.reduce(merged, (offer.settings for offer in offers), empty)
+                )
+            except ConfigError as error:
+                fixes.rejected.append(Attempt(remedies=_titles(offers), objection=str(error)))
+            else:
+                batch.append((parent, _Trial(offers, edited, paste, result)))
+        limit = min(pair.timeout, left)
+        lowered = lower([(" + ".join(_titles(t.offers)), replace(t.pair, timeout=limit)) for _, t in batch])
+        for (parent, trial), trial.result in zip(batch, lowered, strict=True):
+            if trial.result.error and trial.result.error.type == "Timeout" and limit < pair.timeout:
+                fixes.untried.append(_titles(trial.offers))
+                continue
+            trials.append(trial)
+            if _is_progress(parent, trial):
+                promising.append(trial)
+    _sort_out(fixes, start, trials)
+    return fixes
+
+
+def _next(
+    start: _Trial, promising: list[_Trial], taken: set[frozenset[str]]
+) -> Iterator[tuple[_Trial, tuple[Offer, ...]]]:
+    """One more remedy on top of each promising trial, the best trial first."""
+    complete = [trial for trial in promising if _is_fix(start, trial) and not any(_faults(trial))]
+    seen = set(taken)
+    for parent in sorted(promising, key=_rank):
+        for remedy in REMEDIES if any(_faults(parent)) else ():
+            for offer in remedy.offers(parent.pair, parent.result):
+                offers = (*parent.offers, offer)
+                titles = frozenset(_titles(offers))
+                # Beside a complete fix, only one that asks less of the user is of interest.
+                needless = any(_price(offers) > _price(trial.offers) for trial in complete)
+                if titles not in seen and len(titles) == len(offers) and not needless:
+                    seen.add(titles)
+                    yield parent, offers
+
+
+def _is_progress(parent: _Trial, trial: _Trial) -> bool:
+    """It need not be a fix yet: one crash may hide another, and one leftover may turn into another."""
+    old, new = _faults(parent), _faults(trial)
+    if outcome.symptoms(parent.result) == outcome.symptoms(trial.result):
+        return new < old
+    if crash := trial.result.error:
+        return old.crash and crash.type != "RegistrationError" and crash.stage not in ("load", "export")
+    return old.crash or old.mismatch or not new.mismatch
+
+
+def _sort_out(fixes: Fixes, start: _Trial, trials: list[_Trial]) -> None:
+    good = sorted((trial for trial in trials if _is_fix(start, trial)), key=_rank)
+    offered: list[_Trial] = []
+    for trial in good:
+        attempt = _attempt(start, trial)
+        rival = next((other for other in good if _outdoes(other, trial)), None)
+        if rival:
+            attempt.objection = f"{' + '.join(_titles(rival.offers))} does as well or better"
+        elif len(offered) == MOST_FIXES:
+            attempt.objection = f"it helps less: {attempt.effect}"
+        else:
+            offered.append(trial)
+        (fixes.rejected if attempt.objection else fixes.offered).append(attempt)
+    for trial in trials:
+        if objection := outcome.objection(start.pair, start.result, trial.result):
+            fixes.rejected.append(Attempt(remedies=_titles(trial.offers), objection=objection))
+
+
+def _outdoes(one: _Trial, other: _Trial) -> bool:
+    """It asks for a part of the same, or spares the user other hardware, and leaves no more."""
+    cheaper = set(_titles(one.offers)) < set(_titles(other.offers))
+    return (cheaper or _price(one.offers)[0] < _price(other.offers)[0]) and _faults(one) <= _faults(other)
+
+
+def _attempt(start: _Trial, trial: _Trial) -> Attempt:
+    return Attempt(
+        remedies=_titles(trial.offers),
+        effect=", ".join(outcome.effect(start.pair, start.result, trial.result)),
+        costs=[offer.cost for offer in trial.offers],
+        remaining=outcome.remaining(trial.result),
+        paste=trial.paste,
+        result=replace(trial.result, passes=[]),
+    )
+
+
+def _is_fix(start: _Trial, trial: _Trial) -> bool:
+    return outcome.objection(start.pair, start.result, trial.result) is None
+
+
+def _faults(trial: _Trial) -> outcome.Faults:
+    return outcome.faults(trial.pair, trial.result)
+
+
+def _price(offers: Sequence[Offer]) -> tuple[bool, int]:
+    return any(offer.other_hardware for offer in offers), len(offers)
+
+
+def _rank(trial: _Trial) -> tuple[bool, outcome.Faults, int, int]:
+    other_hardware, count = _price(trial.offers)
+    return other_hardware, _faults(trial), count, trial.result.partitions or 0
+
+
+def _titles(offers: Sequence[Offer]) -> list[str]:
+    return [offer.title for offer in offers]

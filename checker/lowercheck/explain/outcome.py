@@ -1,0 +1,134 @@
+"""Whether a lowering with other settings is a fix, and its effect in words."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from lowercheck.config.plan import Pair
+from lowercheck.report.text import listed, one_line, size
+from lowercheck.results import Leftover, Result
+from lowercheck.review.patterns import op_matches
+from lowercheck.review.phrases import counted
+
+_THOROUGHNESS = {"skipped": 0, "partial": 1, "match": 2, "mismatch": 2}
+
+
+class Faults(NamedTuple):
+    """What is wrong with a pair, the gravest first, so that less is better."""
+
+    crash: bool
+    mismatch: bool
+    unloadable: int
+    refused: int
+    leftovers: int
+    findings: int
+
+
+def faults(pair: Pair, result: Result) -> Faults:
+    return Faults(
+        crash=result.error is not None,
+        mismatch=result.numerics.status == "mismatch",
+        unloadable=len(_without_kernel(pair, result)),
+        refused=sum(refusal.count for refusal in result.refused),
+        leftovers=_calls(leftover for leftover in result.leftovers if not leftover.accepted),
+        findings=sum(finding.level == "error" for finding in result.findings),
+    )
+
+
+def objection(pair: Pair, before: Result, after: Result) -> str | None:
+    """Why `after` is no fix for `before`."""
+    if crash := after.error:
+        if before.error and symptoms(before) == symptoms(after):
+            return "the same crash"
+        where = f" in {crash.pass_}" if crash.pass_ else ""
+        return f"{crash.type}{where}: {one_line(crash.message, 140)}"
+    if after.numerics.status == "mismatch":
+        return (
+            "the numbers are still wrong" if before.numerics.status == "mismatch" else "the numbers go wrong"
+        )
+    if missing := _without_kernel(pair, after):
+        return f"the program would not load: there is no CPU kernel for {listed(missing)}"
+    old, new = faults(pair, before), faults(pair, after)
+    if new.refused > old.refused:
+        return f"the delegate then holds {listed(one.op for one in after.refused)}, which the backend refuses"
+    if new >= old:
+        return "no change" if symptoms(before) == symptoms(after) else f"no better: {_counts(before, after)}"
+    if _is_less_checked(before, after):
+        return f"less of the numbers could be checked: {after.numerics.reason}"
+    lost = {one.message for one in after.findings if one.level == "error" and one.kind == "expect"}
+    if lost := lost - {one.message for one in before.findings}:
+        return min(lost)
+    return None
+
+
+def symptoms(result: Result) -> object:
+    """Equal for two results that fail alike."""
+    crash = result.error
+    return (
+        crash and (crash.stage, crash.pass_, crash.type, crash.message.partition("\n")[0]),
+        result.numerics.status == "mismatch",
+        sorted((one.op, one.tensors, one.count) for one in [*result.leftovers, *result.refused]),
+    )
+
+
+def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
+    old, new = faults(pair, before), faults(pair, after)
+    if old.crash:
+        yield f"it lowers, with {counted(_calls(after.leftovers), 'leftover')}"
+        yield counted(after.partitions or 0, "partition")
+    else:
+        if old.unloadable:
+            yield "the program loads"
+        if old.refused:
+            yield f"{counted(old.refused, 'refused operator')} to {new.refused:,}"
+        yield _counts(before, after)
+        if size(before.pte_bytes or 0) != size(after.pte_bytes or 0):
+            yield f"{size(before.pte_bytes or 0)} to {size(after.pte_bytes or 0)}"
+    numerics = after.numerics
+    if numerics.status == "match":
+        yield "the numbers match"
+    elif numerics.status == "partial":
+        yield f"the numbers match through {numerics.checked_through}"
+    else:
+        yield f"the numbers were not checked: {numerics.reason}"
+
+
+def remaining(result: Result) -> list[str]:
+    """Why the pair still fails."""
+    left = [one.op for one in result.leftovers if not one.accepted and one.role != "quantize"]
+    return [
+        *([f"{listed(left)} on the CPU"] if left else []),
+        *([f"{listed(one.op for one in result.refused)} refused by the backend"] if result.refused else []),
+        *(finding.message for finding in result.findings if finding.level == "error"),
+    ]
+
+
+def _counts(before: Result, after: Result) -> str:
+    return (
+        f"{counted(_calls(before.leftovers), 'leftover')} to {_calls(after.leftovers):,}, "
+        f"{counted(before.partitions or 0, 'partition')} to {after.partitions or 0:,}"
+    )
+
+
+def _calls(leftovers: Iterable[Leftover]) -> int:
+    """As the report's table counts them."""
+    return sum(leftover.count for leftover in leftovers if leftover.role != "quantize")
+
+
+def _without_kernel(pair: Pair, result: Result) -> list[str]:
+    return [
+        leftover.op
+        for leftover in result.leftovers
+        if leftover.kernel == "none" and leftover.taken_by is None
+        if not any(op_matches(pattern, leftover.op) for pattern in pair.policy.kernels)
+    ]
+
+
+def _is_less_checked(before: Result, after: Result) -> bool:
+    """A mismatch also goes away when the check no longer reaches it."""
+    old, new = before.numerics, after.numerics
+    if new.status == "partial" and old.status in ("partial", "mismatch"):
+        order = [run.name for run in after.passes]
+        if old.checked_through in order and new.checked_through in order:
+            return order.index(new.checked_through) < order.index(old.checked_through)
+        return old.checked_through != new.checked_through
+    return _THOROUGHNESS[new.status] < _THOROUGHNESS[old.status]

@@ -1,0 +1,1 @@
+"""One module per remedy, each a `base.Remedy`."""

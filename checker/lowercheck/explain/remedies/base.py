@@ -1,0 +1,63 @@
+"""What a remedy provides, and the clues that remedies share."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from lowercheck.config.plan import Pair
+from lowercheck.results import Leftover, Refusal, Result
+
+_OPERATOR = re.compile(r"\baten(?:\.|::)(\w+)(?:\.(\w+))?")
+_SYMBOLIC = re.compile(r"symbolic|dynamic.shape|unresolved tensor shape|sym_?(int|size)|\bs\d+\b", re.I)
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """A change to the config that is worth a lowering. It is a guess until that lowering bears it out."""
+
+    title: str
+    settings: dict[str, Any]  # as in the config; lists outside `options` add to those that are there
+    cost: str  # what the user gives up
+    other_hardware: bool = False
+
+
+class Remedy(Protocol):
+    def offers(self, pair: Pair, result: Result) -> Iterator[Offer]:
+        """What fits the causes in `result`, and is not yet among the settings of `pair`."""
+
+
+def backend_of(pair: Pair) -> str:
+    return pair.pipeline.partitioners[0].backend
+
+
+def options_of(pair: Pair) -> dict[str, Any]:
+    return pair.pipeline.partitioners[0].options
+
+
+def troubles(result: Result) -> list[Leftover | Refusal]:
+    """The operators that fail the pair in their own right, or drag others that do."""
+    causes = (result.root_cause(leftover) for leftover in result.leftovers if not leftover.accepted)
+    return [*result.refused, *{cause.id: cause for cause in causes}.values()]
+
+
+def clues(result: Result) -> str:
+    """All that the backend said, and the tensors that it said it about."""
+    crash = [result.error.message] if result.error else []
+    return "\n".join([*crash, *(f"{one.reason} {one.tensors}" for one in troubles(result))])
+
+
+def is_symbolic(result: Result) -> bool:
+    return bool(_SYMBOLIC.search(clues(result)))
+
+
+def operators_in_crash(result: Result) -> list[str]:
+    found = _OPERATOR.findall(result.error.message if result.error else "")
+    overloaded = {name for name, overload in found if overload}  # a schema repeats the name without one
+    return list(
+        dict.fromkeys(
+            f"aten.{name}.{overload or 'default'}"
+            for name, overload in found
+            if overload or name not in overloaded
+        )
+    )

@@ -1,0 +1,98 @@
+"""Having a worker write a reproducer, and running it before it reaches the user."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from lowercheck.errors import LowercheckError
+from lowercheck.jobs import Extras, Reproducer, Reproduction
+from lowercheck.results import Result
+from lowercheck.run.environment import worker_variables
+
+_WITHOUT_LOWERCHECK = (
+    "import runpy, sys; sys.modules['lowercheck'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
+)
+
+
+def obstacle(result: Result) -> str | None:
+    """Why this result cannot have a reproducer."""
+    if not result.error:
+        return None if result.numerics.status == "mismatch" else "there is neither a crash nor a mismatch"
+    if result.error.stage in ("load", "export"):
+        return "the model was not exported, so there is no graph to shrink"
+    if result.error.type in ("Timeout", "Killed"):
+        return "it ran out of time or memory, which a smaller graph would not show"
+    return None
+
+
+def check_vacant(folder: Path) -> None:
+    for name in (Reproduction.SCRIPT, Reproduction.TENSORS):
+        if os.path.lexists(folder / name):
+            raise LowercheckError(f"{folder / name} exists; remove it, or give --repro another folder")
+
+
+def reproduce(
+    lower: Callable[[Extras], Result],
+    failure: Result,
+    folder: Path,
+    *,
+    weights: bool,
+    seconds: float,
+    timeout: float,
+) -> Reproduction:
+    with tempfile.TemporaryDirectory(prefix="lowercheck-") as name:
+        draft = Path(name)
+        request = Reproducer(
+            folder=name, weights=weights, seconds=seconds, crash=failure.error, numerics=failure.numerics
+        )
+        if crash := lower(Extras(reproducer=request)).error:
+            return Reproduction(problem=f"shrinking stopped with {crash.type}: {crash.message}")
+        made = msgspec.json.decode((draft / Reproduction.FILE).read_bytes(), type=Reproduction)
+        made.problem = made.problem or _run(draft, made, timeout)
+        if made.problem is None:
+            made.files = [_deliver(draft / name, folder) for name in made.files]
+        else:
+            made.files = []
+        return made
+
+
+def _run(draft: Path, made: Reproduction, timeout: float) -> str | None:
+    """What is wrong with the script, if it does not fail as the worker's own lowering did."""
+    try:
+        run = subprocess.run(
+            [sys.executable, "-P", "-c", _WITHOUT_LOWERCHECK, Reproduction.SCRIPT],
+            cwd=draft,
+            env=worker_variables(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        return f"its script did not finish within {timeout:g} s"
+    if run.returncode == 0:
+        return "its script does not fail with ExecuTorch alone"
+    said = run.stderr + (signal.Signals(-run.returncode).name if run.returncode < 0 else "")
+    if all(sign in said.replace("\\", "/") for sign in made.signs):
+        return None
+    last = said.strip().rpartition("\n")[2]
+    return f"its script fails in another way with ExecuTorch alone: {last}"
+
+
+def _deliver(file: Path, folder: Path) -> str:
+    target = folder / file.name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with file.open("rb") as source, target.open("xb") as copy:
+            shutil.copyfileobj(source, copy)
+    except OSError as error:
+        raise LowercheckError(f"cannot write {target}: {error.strerror}") from error
+    return str(target)

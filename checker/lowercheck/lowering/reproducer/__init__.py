@@ -1,0 +1,1 @@
+"""Shrinking a crash or a mismatch to a script that needs only ExecuTorch."""
