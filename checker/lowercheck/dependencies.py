@@ -24,7 +24,7 @@ def digest(content: bytes) -> str:
 
 def file_digest(path: str) -> str:
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 class Observer:

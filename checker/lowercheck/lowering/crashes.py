@@ -5,6 +5,8 @@ import subprocess
 import sys
 import traceback
 
+from torch.fx import Node
+
 from lowercheck.lowering import locations
 from lowercheck.lowering.context import Context
 from lowercheck.results import Crash
@@ -59,10 +61,7 @@ def _node_at_fault(context: Context, errors: list[BaseException]) -> locations.L
         for frame, _ in reversed(list(traceback.walk_tb(link.__traceback__))):
             for name in ("node", "n"):
                 node = frame.f_locals.get(name)
-                if (
-                    isinstance(node, locations.Node)
-                    and (found := locations.of_node(context.places, node)).file
-                ):
+                if isinstance(node, Node) and (found := locations.of_node(context.places, node)).file:
                     return found
     quoted = re.findall(r'File "(.+)", line (\d+)', str(errors[-1]))
     return locations.of_frames(context.places, [(path, int(line)) for path, line in quoted])

@@ -70,6 +70,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
         # What is missing at load time, such as a download, may be there on the next try.
         repeatable = context.stage == "export" and crashes.is_repeatable(error)
         built = Built(crash=crashes.describe(context, error), repeatable=repeatable)
+    context.imports.model_is_built = True
     built.own, built.libraries = context.tracker.take()
     os.chdir(context.places.project.folder)
     if built.crash and built.crash.stage == "load" and "Git LFS" not in built.crash.message:

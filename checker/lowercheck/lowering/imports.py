@@ -23,7 +23,8 @@ class Imports:
     def __init__(self, places: Places, tracker: Tracker) -> None:
         self._places, self._tracker, self._project = places, tracker, places.project
         self.steering = False  # some user file may change the lowering
-        self.borrowed = False  # since `seal`, the user's code has used a module that the model loaded
+        self.model_is_built = False
+        self.borrowed = False  # since then, the team's passes have used a module that the model loaded
         self._sealed: set[str] = set()
 
     def install(self) -> None:
@@ -47,6 +48,8 @@ class Imports:
 
     def resolve(self, reference: str) -> Any:
         """The object of `FILE.py:NAME` or `package.module:NAME`, or the module where there is no name."""
+        if self.model_is_built and not self._sealed:
+            self._watch_for_shared_code()
         where, colon, name = reference.rpartition(":")
         where, name = (where, name) if colon else (name, "")
         found: Any = self._file(where) if where.endswith(".py") else importlib.import_module(where)
@@ -55,9 +58,8 @@ class Imports:
             found = getattr(found, part)
         return found
 
-    def seal(self) -> None:
-        """The model is built. From here on, note whether the team's passes share code with it."""
-        self._sealed = {
+    def _watch_for_shared_code(self) -> None:
+        self._sealed = {""} | {
             name
             for name, module in list(sys.modules.items())
             if isinstance(module, ModuleType) and self._places.user_file(vars(module).get("__file__") or "<")
@@ -70,7 +72,7 @@ class Imports:
             module = stock(name, globals, locals, fromlist, level)
             if globals and self._places.user_file(globals.get("__file__") or "<"):
                 names = {name, module.__name__, *(f"{module.__name__}.{item}" for item in fromlist or ())}
-                self.borrowed |= not names.isdisjoint(self._sealed)
+                self.borrowed |= bool(names & self._sealed - {""})
             return module
 
         builtins.__import__ = watched

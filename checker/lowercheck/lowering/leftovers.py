@@ -157,7 +157,7 @@ def _bytes(values: Any) -> int | None:
             size if type(size) is int else size.node.shape_env.bound_sympy(size.node.expr).upper
             for size in tensor.shape
         ]
-        if not all(type(size) is int or size.is_Integer for size in sizes):
+        if not all(isinstance(size, int) or size.is_Integer for size in sizes):
             return None
         total += math.prod(map(int, sizes)) * tensor.element_size()
     return total

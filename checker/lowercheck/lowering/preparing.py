@@ -46,7 +46,7 @@ def recipe_for(context: Context, pipeline: Pipeline) -> Recipe:
 def decomposed(program: Any, names: tuple[str, ...]) -> Any:
     if not names:
         return program
-    table = {}
+    table: dict[Any, Any] = {}
     for name in names:
         found = torch._decomp.get_decompositions([aten_operator(name)])
         if not found:

@@ -15,7 +15,7 @@ class _NeedsProgram(ExportedProgramPassBase):
     """Runs a pass whose constructor takes the program."""
 
     def __init__(self, kind: type) -> None:
-        self.graph_pass = kind.__new__(kind)  # the recorder knows a pass by this object
+        self.graph_pass: Any = object.__new__(kind)  # the recorder knows a pass by this object
 
     def call(self, program: Any) -> Any:
         self.graph_pass.__init__(program)

@@ -149,7 +149,7 @@ def project_of(plan: Plan, root: Path | None, work_tree: Path | None = None) -> 
         folder=str(plan.root),
         root=str(root or plan.root),
         python_path=plan.python_path,
-        work_tree=work_tree and str(work_tree),
+        work_tree=str(work_tree) if work_tree else None,
     )
 
 

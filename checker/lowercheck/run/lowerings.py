@@ -60,7 +60,7 @@ class Lowerings:
         Schedule(builds).run(min(jobs or cores(), len(pairs)), self.pool.kill)
 
     def _build(self, pairs: list[Pair]) -> list[Job]:
-        worker, libraries, place = None, [], Entered("load")
+        worker, libraries, place = None, list[Layer](), Entered("load")
         try:
             worker, libraries = self.pool.fork(self._warming(pairs)) if self.forking else self.pool.fresh()
             worker.send(_build_command(pairs[0]))

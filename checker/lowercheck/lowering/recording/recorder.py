@@ -133,6 +133,7 @@ class Recorder:
             track.program = given or track.program
         if team:
             self.camera.forget()
+            module.code  # noqa: B018  (a graph that has no Python form fails here, as it does without shortcuts)
         self._credit(frame, self._take(module, track, kind, signature))
         if track:
             track.passes += 1
