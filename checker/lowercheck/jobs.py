@@ -43,6 +43,7 @@ class Reproduction(Struct, kw_only=True):
     operators: int = 0
     minimal: bool = True  # False when the time ran out first
     signs: list[str] = []  # texts in the traceback of the same failure
+    difference: float | None = None  # the largest, for a mismatch
 
 
 class Extras(Struct, frozen=True, kw_only=True):
