@@ -12,12 +12,23 @@ from lowercheck.cli.options import lowering_options
 from lowercheck.cli.output import wants_color
 from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
+from lowercheck.config.plan import Pair
 from lowercheck.config.select import select
 from lowercheck.explain.explanation import Explainer
 from lowercheck.explain.text import render
-from lowercheck.results import SCHEMA
+from lowercheck.results import SCHEMA, Result
 from lowercheck.run.capacity import cores
 from lowercheck.run.engine import Engine
+
+
+class _FirstProgress(Progress):
+    """A line for each pair as it is. The lowerings after those announce themselves."""
+
+    quiet = False
+
+    def finished(self, pair: Pair, result: Result) -> None:
+        if not self.quiet:
+            super().finished(pair, result)
 
 
 @click.command("explain")
@@ -61,8 +72,10 @@ def command(
         raise click.UsageError("--with-weights needs --repro DIR")
     plan = load_plan(find_config(config))
     pairs = select(plan, [model], targets).pairs
-    with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress(), reused=True) as engine:
+    progress = _FirstProgress()
+    with Engine(jobs=jobs, use_cache=not no_cache, progress=progress, reused=True) as engine:
         explainer = Explainer(engine, plan, pairs, _tell)
+        progress.quiet = True
         if pass_ is not None:
             explainer.diff_pass(pass_)
         if repro is not None:

@@ -77,8 +77,9 @@ def find_fixes(
     start = _Trial((), pair, None, result)
     fixes, trials, promising = Fixes(), list[_Trial](), [start]
     taken: set[frozenset[str]] = set()
+    refused: set[str] = set()
 
-    while waiting := list(_next(start, promising, taken)):
+    while waiting := [each for each in _next(start, promising, taken) if each[1][-1].title not in refused]:
         left = deadline - time.monotonic()
         if left < _LEAST_SECONDS:
             fixes.untried += [_titles(offers) for _, offers in waiting]
@@ -102,6 +103,8 @@ def find_fixes(
                 fixes.untried.append(_titles(trial.offers))
                 continue
             trials.append(trial)
+            if outcome.is_inapplicable(trial.result):
+                refused.add(trial.offers[-1].title)
             if _is_progress(parent, trial):
                 promising.append(trial)
     _sort_out(fixes, start, trials)
@@ -132,7 +135,9 @@ def _is_progress(parent: _Trial, trial: _Trial) -> bool:
     if outcome.symptoms(parent.result) == outcome.symptoms(trial.result):
         return new < old
     if crash := trial.result.error:
-        return old.crash and crash.type != "RegistrationError" and crash.stage not in ("load", "export")
+        return (
+            old.crash and crash.stage not in ("load", "export") and not outcome.is_inapplicable(trial.result)
+        )
     return old.crash or old.mismatch or not new.mismatch
 
 

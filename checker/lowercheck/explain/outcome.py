@@ -39,6 +39,8 @@ def objection(pair: Pair, before: Result, after: Result) -> str | None:
     if crash := after.error:
         if before.error and symptoms(before) == symptoms(after):
             return "the same crash"
+        if is_inapplicable(after):
+            return crash.message
         where = f" in {crash.pass_}" if crash.pass_ else ""
         return f"{crash.type}{where}: {one_line(crash.message, 140)}"
     if after.numerics.status == "mismatch":
@@ -58,6 +60,11 @@ def objection(pair: Pair, before: Result, after: Result) -> str | None:
     if lost := lost - {one.message for one in before.findings}:
         return min(lost)
     return None
+
+
+def is_inapplicable(result: Result) -> bool:
+    """The setting was refused, as when torch has no decomposition of an operator."""
+    return result.error is not None and result.error.type == "RegistrationError"
 
 
 def symptoms(result: Result) -> object:

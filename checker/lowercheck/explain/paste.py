@@ -75,7 +75,7 @@ class Config:
     def _pastes(
         self, node: Any, old: Settings, change: Settings, start: int, end: int, key: Any = None
     ) -> Iterator[Paste]:
-        """From the smallest to the largest. `node` is the value of `key`, on the lines from `start` to `end`."""
+        """The smallest first. `node` is the value of `key`, on the lines from `start` to `end`."""
         new = merged(old, change)
         is_alias = key is not None and node.start_mark.index < key.start_mark.index
         if isinstance(node, yaml.MappingNode) and not node.flow_style and not is_alias:

@@ -1,6 +1,8 @@
 """Having a worker write a reproducer, and running it before it reaches the user."""
 
+import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -81,10 +83,14 @@ def _run(draft: Path, made: Reproduction, timeout: float) -> str | None:
     if run.returncode == 0:
         return "its script does not fail with ExecuTorch alone"
     said = run.stderr + (signal.Signals(-run.returncode).name if run.returncode < 0 else "")
-    if all(sign in said.replace("\\", "/") for sign in made.signs):
-        return None
-    last = said.strip().rpartition("\n")[2]
-    return f"its script fails in another way with ExecuTorch alone: {last}"
+    if not all(sign in said.replace("\\", "/") for sign in made.signs):
+        last = said.strip().rpartition("\n")[2]
+        return f"its script fails in another way with ExecuTorch alone: {last}"
+    # The script runs the program by its own means, and could be wrong by its own fault.
+    found = re.search(r"[Aa]bsolute difference: (\S+)", said)
+    if made.difference and not (found and math.isclose(float(found[1]), made.difference, rel_tol=0.1)):
+        return f"its script finds another difference than {made.difference:g} with ExecuTorch alone"
+    return None
 
 
 def _deliver(file: Path, folder: Path) -> str:

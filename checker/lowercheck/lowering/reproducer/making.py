@@ -78,6 +78,7 @@ class _Maker:
             operators=operators(cut),
             minimal=self._minimal,
             signs=list(_signs(failure)),
+            difference=None if failure.error else failure.numerics.error,
         )
 
     def _failing_method(self, model: Model) -> Graph:

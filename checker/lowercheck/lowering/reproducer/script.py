@@ -70,5 +70,5 @@ def _vulkan_arguments(options: dict[str, Any]) -> str:
 def _without_unused_imports(text: str) -> str:
     """The template imports one name a line, and all that any of its branches needs."""
     imports = re.compile(r"^(?:from \S+ )?import (?:\w+ as )?(\w+)\n", re.MULTILINE)
-    used = set(re.findall(r"(?<![\w.])\w+", imports.sub("", text)))
+    used = set(re.findall(r"(?<![\w.\"])\w+", imports.sub("", text)))
     return re.sub(r'"""\n\n+', '"""\n\n', imports.sub(lambda line: line[0] * (line[1] in used), text))

@@ -21,7 +21,7 @@ _OWN_NAMESPACES = ("aten", "prims", "profiler", "quantized_decomposed", "dim_ord
 
 @dataclass
 class Source:
-    """`text` defines `Model`, `inputs` and `dynamic_shapes`. With real values, it reads them from `tensors`."""
+    """`text` defines `model`, `inputs` and `dynamic_shapes`. It reads any real values from `tensors`."""
 
     text: str = ""
     tensors: dict[str, Any] = field(default_factory=dict)
