@@ -1,4 +1,4 @@
-"""Reports written out by hand, for the tests of every format."""
+"""Made-up reports, for the tests of every format."""
 
 from lowercheck.results import (
     Change,
@@ -81,7 +81,9 @@ def everything(text):
     """A report with every kind of finding, and `text` in every field that comes from a model or a config."""
     place = {"file": text, "line": 3, "code": text, "library_file": text, "library_line": 4}
     about = place | {"reason": text, "tensors": text, "module": text}
-    rewrite = Rewrite(name=text, inside=text, removed={text: 1}, added={text: 2}, changed={text: 1})
+    rewrite = Rewrite(
+        name=text, inside=text, team=True, removed={text: 1}, added={text: 2}, changed={text: 1}
+    )
     leftovers = [
         leftover(text, **about, call=text, method=text, kernel="none"),
         leftover(text, **about, role="knock-on", cause=0, kernel="other", kernel_library=text),
@@ -107,7 +109,7 @@ def everything(text):
         model=text,
         status="pass",
         known_failure=text,
-        error=Crash(stage="lower", pass_=text, type=text, message=text, log=text, **place),
+        error=Crash(stage="lower", pass_=text, type=text, message=f"{text}\n{text}", log=text, **place),
         numerics=Numerics(reason=text),
     )
     partial = result(target=text, numerics=Numerics(status="partial", checked_through=text, reason=text))
@@ -136,6 +138,25 @@ def everything(text):
         not_checked=[text],
         comparison=Comparison(base=text, source="saved", base_versions={text: "0"}, changes=[change]),
     )
+
+
+def deep(partitions):
+    """A model of 2,000 operators that a leftover cuts again and again. The backend's passes run for each part."""
+    leftovers = [leftover(f"aten.op{line}.default", line=line, accepted=line == 3) for line in (1, 2, 3)]
+    ops = 2000 // partitions - 1
+    steps, passes = [], [PassRun(name="run_decompositions", stage="edge")]
+    for number in range(partitions):
+        steps.append(Step(backend="TOSABackend", ops={"aten.linear.default": ops}, bytes_in=64, bytes_out=64))
+        steps.append(Step(leftover=number % 3))
+        for rewrite in (SELECT, RMS_NORM):
+            passes += [PassRun(name=f"Idle{idle}Pass", stage="backend") for idle in range(20)]
+            passes.append(
+                PassRun(name=rewrite.name, stage="backend", changed=True, seconds=0.01, rewrite=rewrite)
+            )
+    for one in leftovers:
+        one.count = sum(step.leftover == one.line - 1 for step in steps)
+    figures = {"partitions": partitions, "delegated_ops": ops * partitions, "total_ops": 2000}
+    return report(result(*leftovers, steps=steps, passes=passes, rewrites=[SELECT, RMS_NORM], **figures))
 
 
 def large(models, findings):

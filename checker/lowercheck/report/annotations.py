@@ -37,11 +37,13 @@ def _annotation(command: str, finding: Diagnostic, config: str) -> str:
     }
     lines = [
         plain(finding.title),
-        *(f"{label}: {plain(text)}" for label, text in (*finding.why, *finding.details)),
+        *(f"{label}: {plain(text)}" for label, text in finding.why),
+        *finding.excerpt,
+        *(f"{label}: {plain(text)}" for label, text in finding.details),
     ]
-    if help_ := finding.command(config):
-        lines.append(f"help: {help_}")
-    message = "\n".join(map(one_line, lines))[:_LONGEST_MESSAGE]
+    command_line = finding.command(config)
+    help_ = f"\nhelp: {one_line(command_line)}" if command_line else ""
+    message = "\n".join(map(one_line, lines))[: max(_LONGEST_MESSAGE - len(help_), 0)] + help_
     listed = ",".join(f"{key}={_property(one_line(value))}" for key, value in properties.items() if value)
     return f"::{command} {listed}::{_data(message)}\n"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from lowercheck.report.folding import calls_by_op
+from lowercheck.report.rewrites import housekeeping_names
 from lowercheck.report.text import listed, named, size, tally
 from lowercheck.results import Change, Comparison, Delta, Leftover, Located, Report
 from lowercheck.review.phrases import counted
@@ -18,7 +19,7 @@ _BEFORE = {"pass": "passed", "fail": "failed", "error": "did not lower"}
 _NUMBERS_RANK = {"match": 0, "partial": 1, "skipped": 2, "mismatch": 3}
 _MEASURES = {
     "pte_bytes": "program size",
-    "boundary_bytes": "data across delegate boundaries",
+    "boundary_bytes": "across delegate boundaries",
     "sram_bytes": "estimated SRAM",
     "flash_bytes": "estimated flash",
     "cycles": "estimated cycles",
@@ -44,9 +45,11 @@ class PairChange(NamedTuple):
 
 def pair_changes(report: Report) -> list[PairChange]:
     """The worst first."""
-    changes = []
-    for change in report.comparison.changes if report.comparison else []:
-        effects = sorted(_effects(change), key=lambda effect: TRENDS.index(effect.trend))
+    if report.comparison is None:
+        return []
+    changes, housekeeping = [], housekeeping_names(report)
+    for change in report.comparison.changes:
+        effects = sorted(_effects(change, housekeeping), key=lambda effect: TRENDS.index(effect.trend))
         if effects:
             changes.append(PairChange(change.model, change.target, _trend(change, effects), effects))
     return sorted(changes, key=lambda change: TRENDS.index(change.trend))
@@ -72,7 +75,7 @@ def overall(report: Report, changes: list[PairChange]) -> str | None:
         return f"{counted(look, 'pair')} changed in a way that needs a look"
     if better:
         return f"this change makes {counted(better, 'pair')} better"
-    return "this change makes nothing worse" if changes else "this change does not affect lowering"
+    return f"this change {'makes nothing worse' if report.comparison.changes else 'does not affect lowering'}"
 
 
 def basis(report: Report, comparison: Comparison) -> str:
@@ -91,7 +94,7 @@ def basis(report: Report, comparison: Comparison) -> str:
     return f"compared with the saved results of {base}" + (f"; {listed(upgrades)}" if upgrades else "")
 
 
-def _effects(change: Change) -> Iterator[Effect]:
+def _effects(change: Change, housekeeping: set[str]) -> Iterator[Effect]:
     before, now = change.base_status, change.head_status
     if change.kind == "dropped":
         yield Effect("look", "no longer checked" + (f"; it {_BEFORE[before]} at the base" if before else ""))
@@ -101,7 +104,9 @@ def _effects(change: Change) -> Iterator[Effect]:
         )
     elif before and now and before != now:
         trend = _direction(_STATUS_RANK[before], _STATUS_RANK[now])
-        yield Effect(trend, f"now {_NOW[now]}; it {_BEFORE[before]} at the base")
+        yield Effect(
+            trend, f"now {_NOW[now]}" + (f"; it {_BEFORE[before]} before" if "error" in (before, now) else "")
+        )
     yield from _new_leftovers(change.new_leftovers)
     if fixed := calls_by_op(one for one in change.fixed_leftovers if one.role != "quantize"):
         yield Effect("better", f"no longer left over: {tally(fixed)}")
@@ -122,11 +127,10 @@ def _effects(change: Change) -> Iterator[Effect]:
             if delta.base and delta.head
             else _direction(delta.head, delta.base)
         )
-        yield Effect(trend, f"partitions: {delta.base} → {delta.head}")
-    if change.rewrites_stopped:
-        yield Effect("same", f"rewrites that stopped: {listed(map(named, change.rewrites_stopped))}")
-    if change.rewrites_started:
-        yield Effect("same", f"rewrites that started: {listed(map(named, change.rewrites_started))}")
+        yield Effect(trend, f"{delta.base:,} → {counted(delta.head, 'partition')}")
+    for what, names in (("stopped", change.rewrites_stopped), ("started", change.rewrites_started)):
+        if shown := listed((named(name) for name in names if name not in housekeeping), 6):
+            yield Effect("same", f"rewrites that {what}: {shown}")
     if costs := [_cost(key, change.deltas[key]) for key in _MEASURES if key in change.deltas]:
         yield Effect("same", "; ".join(costs))
 
@@ -152,4 +156,4 @@ def _cost(key: str, delta: Delta) -> str:
     show = "{:,}".format if key == "cycles" else size
     difference = delta.head - delta.base
     signed = ("+" if difference > 0 else "-") + show(abs(difference))
-    return f"{_MEASURES[key]} {show(delta.head)} ({signed})"
+    return f"{_MEASURES[key]}: {show(delta.head)} ({signed})"

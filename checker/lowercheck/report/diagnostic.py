@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lowercheck.report.links import at_line
 from lowercheck.report.text import listed, named
 from lowercheck.results import Located, Report
 
@@ -31,6 +32,8 @@ class Diagnostic(Struct, kw_only=True):
     place: Located | None = None
     why: list[Detail] = []  # kept as long as the finding is
     details: list[Detail] = []  # dropped first when room is short
+    excerpt: list[str] = []  # the next lines of a message whose first is under `why`
+    logs: list[Detail] = []  # paths on the machine that ran, of no use in a pull request
     explainable: bool = False  # whether `lowercheck explain` can help
     new: bool = False  # not there at the base
     leftovers: list[int] = []  # the ids that it stands for, in its first target's result
@@ -54,12 +57,19 @@ def _option(name: str, value: str) -> list[str]:
     return [f"{name}={value}"] if value.startswith("-") else [name, value]
 
 
+def library(place: Located) -> list[Detail]:
+    if place.library_file is None:
+        return []
+    return [Detail("library", named(at_line(place.library_file, place.library_line)))]
+
+
 def across_targets(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """One diagnostic for what a model's targets have in common, the most serious first."""
     alike: dict[object, list[Diagnostic]] = {}
     seen: Counter[object] = Counter()
     for one in diagnostics:
-        key = (one.model, one.level, one.new, one.title, one.place and (one.place.file, one.place.line))
+        line = one.place and (one.place.file, one.place.line)
+        key = (one.model, one.level, one.new, one.title, line, *one.excerpt)
         seen[key, one.targets[0]] += 1  # two findings of one target stay two
         alike.setdefault((key, seen[key, one.targets[0]]), []).append(one)
     merged = [
@@ -68,6 +78,7 @@ def across_targets(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
             targets=[one.targets[0] for one in group],
             why=_merged([(one.targets[0], one.why) for one in group]),
             details=_merged([(one.targets[0], one.details) for one in group]),
+            logs=_merged([(one.targets[0], one.logs) for one in group]),
         )
         for group in alike.values()
     ]

@@ -23,10 +23,10 @@ def code(text: str, longest: int = 300) -> str:
     return f"{fence}{padding}{text}{padding}{fence}" if text else ""
 
 
-def code_block(line: str) -> str:
-    line = one_line(line.strip(), 300)
-    fence = "`" * max(3, _longest_run(line) + 1)
-    return f"{fence}python\n{line}\n{fence}"
+def code_block(lines: list[str], language: str = "python") -> str:
+    text = "\n".join(one_line(line, 300) for line in lines)
+    fence = "`" * max(3, _longest_run(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _longest_run(text: str) -> int:

@@ -1,22 +1,15 @@
-"""The wording of every finding, for all formats."""
+"""A result's findings, worded once for all formats."""
 
 from collections.abc import Iterator, Sequence
 
-from lowercheck.report.diagnostic import Detail, Diagnostic, across_targets
+from lowercheck.report import failures
+from lowercheck.report.diagnostic import Detail, Diagnostic, across_targets, library
 from lowercheck.report.folding import Group, calls_by_op, fold
-from lowercheck.report.links import at_line
-from lowercheck.report.text import listed, named, one_line, tally, times
-from lowercheck.results import Change, Crash, Leftover, Located, Refusal, Report, Result
+from lowercheck.report.text import listed, named, tally, times
+from lowercheck.results import Change, Leftover, Refusal, Report, Result
 from lowercheck.review.phrases import counted
 
 _MOST_SITES = 6
-_STAGES = {
-    "load": "loading the model",
-    "export": "export",
-    "quantize": "quantisation",
-    "lower": "lowering",
-    "emit": "emitting the program",
-}
 
 
 def report_findings(report: Report) -> list[Diagnostic]:
@@ -35,11 +28,11 @@ def changes_by_pair(report: Report) -> dict[tuple[str, str], Change]:
 
 def pair_findings(result: Result, change: Change | None = None) -> Iterator[Diagnostic]:
     if result.error:
-        crash = _crash(result, result.error)
+        crash = failures.crash(result, result.error)
         crash.new = bool(change and change.base_status != result.status)
         yield crash
     if result.numerics.status == "mismatch":
-        mismatch = _mismatch(result)
+        mismatch = failures.mismatch(result)
         mismatch.new = bool(change and (change.head_numerics or change.kind == "added"))
         yield mismatch
     alike: dict[object, list[Refusal]] = {}
@@ -56,53 +49,6 @@ def pair_findings(result: Result, change: Change | None = None) -> Iterator[Diag
         yield Diagnostic(
             level=finding.level, model=result.model, targets=[result.target], title=finding.message
         )
-
-
-def _crash(result: Result, crash: Crash) -> Diagnostic:
-    title = f"{_STAGES[crash.stage]} failed" + (f" in {named(crash.pass_)}" if crash.pass_ else "")
-    message = crash.message.strip()
-    why = [Detail("why", named(crash.type) + (f": {one_line(message)}" if message else ""))]
-    details = [*_library(crash), *([Detail("log", named(crash.log))] if crash.log else [])]
-    diagnostic = _excusable(result, title, why, details)
-    diagnostic.place = crash
-    if crash.stage in ("load", "export"):  # there is no graph to work on
-        diagnostic.explainable = False
-    return diagnostic
-
-
-def _mismatch(result: Result) -> Diagnostic:
-    numerics = result.numerics
-    why = []
-    if numerics.error is not None:
-        output = named(numerics.output) if numerics.output else "an output"
-        allowed = "" if numerics.tolerance is None else f", where {numerics.tolerance:.3g} is allowed"
-        why.append(Detail("error", f"{output} is off by up to {numerics.error:.3g}{allowed}"))
-    if numerics.reason:
-        why.append(Detail("why", numerics.reason))
-    if numerics.pass_:
-        begins = f"after {named(numerics.pass_)}"
-    elif len(numerics.span) > 4:
-        first, *_, last = map(named, numerics.span)
-        begins = f"in one of {len(numerics.span)} passes, from {first} to {last}"
-    elif numerics.span:
-        begins = "in " + " or ".join(map(named, numerics.span))
-    else:
-        begins = "no single pass could be singled out"
-    why.append(Detail("begins", begins))
-    return _excusable(result, "the lowered program computes different numbers", why, [])
-
-
-def _excusable(result: Result, title: str, why: list[Detail], details: list[Detail]) -> Diagnostic:
-    known = result.known_failure is not None
-    return Diagnostic(
-        level="known" if known else "error",
-        model=result.model,
-        targets=[result.target],
-        title=title,
-        why=[*why, Detail("known", result.known_failure or "")] if known else why,
-        details=details,
-        explainable=not known,
-    )
 
 
 def _refusal(result: Result, refusals: list[Refusal]) -> Diagnostic:
@@ -155,7 +101,7 @@ def _leftover_title(group: Group) -> str:
     else:
         title = f"{what} {'stays' if one else 'stay'} on the CPU"
     if group.own:
-        return title
+        return title if len(calls) == 1 else f"{title}: {tally(calls, 3)}"
     causes = listed((named(cause.op) for cause in group.causes), 3)
     return f"{title} because of {'the accepted ' if group.causes[0].accepted else ''}{causes}"
 
@@ -171,9 +117,9 @@ def _kernels(group: Group) -> Iterator[Detail]:
         yield Detail("kernel", f"the program will not load{unless}: there is no CPU kernel for {missing}")
     # Every quantised program needs the kernels of its quantise nodes, so they are no news.
     special = [member for member in on_cpu if member.kernel == "other" and member.role != "quantize"]
-    for library in dict.fromkeys(member.kernel_library for member in special):
-        ops = listed(named(member.op) for member in special if member.kernel_library == library)
-        needed = f"ExecuTorch's {named(library)} kernels" if library else "kernels beyond the portable ones"
+    for name in dict.fromkeys(member.kernel_library for member in special):
+        ops = listed(named(member.op) for member in special if member.kernel_library == name)
+        needed = f"ExecuTorch's {named(name)} kernels" if name else "kernels beyond the portable ones"
         yield Detail("kernel", f"the app must link {needed} for {ops}")
 
 
@@ -193,24 +139,18 @@ def _site(calls: Sequence[Leftover | Refusal]) -> list[Detail]:
         Detail("from", listed(named(leftover.call) for leftover in leftovers if leftover.call)),
         Detail("module", listed((named(call.module) for call in calls if call.module), 3)),
         Detail("method", "" if set(methods) == {"forward"} else listed(map(named, methods))),
-        *_library(calls[0]),
+        *library(calls[0]),
     ]
     return [detail for detail in details if detail.text]
 
 
 def _many_sites(sites: list[list[Leftover]]) -> list[Detail]:
     """A line for each operator and library line."""
-    joints = {"from": "from ", "module": "in ", "method": "of method ", "library": "at ", "tensors": ""}
+    forms = {"tensors": "({})", "from": "from {}", "module": "in {}", "method": "of {}", "library": "at {}"}
     details = []
     for calls in sites[: _MOST_SITES - (len(sites) > _MOST_SITES)]:
-        facts = [joints[label] + text for label, text in _site(calls)]
-        details.append(Detail("op", ", ".join([times(calls[0].op, calls_by_op(calls).total()), *facts])))
+        facts = [forms[label].format(text) for label, text in _site(calls)]
+        details.append(Detail("op", " ".join([times(calls[0].op, calls_by_op(calls).total()), *facts])))
     if rest := calls_by_op(call for calls in sites[len(details) :] for call in calls):
         details.append(Detail("op", f"{rest.total():,} more: {tally(rest)}"))
     return details
-
-
-def _library(place: Located) -> list[Detail]:
-    if place.library_file is None:
-        return []
-    return [Detail("library", named(at_line(place.library_file, place.library_line)))]

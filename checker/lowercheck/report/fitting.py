@@ -21,8 +21,15 @@ def fitted(render: Callable[[Room], str], full: Room, limit: int) -> str:
     for room in _shrinking(full):
         if _fits(text := render(room), limit):
             return text
-    # The most findings that fit.
-    low, high = 0, room.findings - 1
+    for items in (room.items, 0):  # the table and the lists give way only if they leave no room at all
+        shown, text = _most_findings(render, room._replace(items=items), limit)
+        if shown:
+            break
+    return text if _fits(text, limit) else _cut(text, limit)
+
+
+def _most_findings(render: Callable[[Room], str], room: Room, limit: int) -> tuple[int, str]:
+    low, high = 0, room.findings
     text = render(room._replace(findings=0))
     while low < high:
         middle = (low + high + 1) // 2
@@ -30,9 +37,7 @@ def fitted(render: Callable[[Room], str], full: Room, limit: int) -> str:
             low, text = middle, candidate
         else:
             high = middle - 1
-    if not low:
-        text = render(room._replace(items=0, findings=0))
-    return text if _fits(text, limit) else _cut(text, limit)
+    return low, text
 
 
 def _shrinking(room: Room) -> Iterator[Room]:

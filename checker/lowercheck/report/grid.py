@@ -9,6 +9,13 @@ from lowercheck.results import Result
 from lowercheck.review.phrases import counted
 
 _MOST_COLUMNS = 6
+_USUAL = ("1 partition", "100% delegated", "numbers match")
+_PROBLEMS = {
+    "partitions": "too many partitions",
+    "size": "too large",
+    "sram": "too much SRAM",
+    "expect": "missing rewrite",
+}
 
 
 class Cell(NamedTuple):
@@ -16,6 +23,11 @@ class Cell(NamedTuple):
     status: str
     headline: str
     facts: list[str]
+
+    @property
+    def news(self) -> list[str]:
+        """Without what is true of every clean pair."""
+        return [fact for fact in self.facts if fact not in _USUAL]
 
 
 class Row(NamedTuple):
@@ -69,5 +81,6 @@ def _headline(result: Result, status: str) -> str:
         counted(calls_by_op(failing).total(), "leftover") if failing else "",
         "will not load" if any(leftover.kernel == "none" for leftover in unexcused) else "",
         f"{sum(refusal.count for refusal in result.refused):,} refused" if result.refused else "",
+        *dict.fromkeys(_PROBLEMS.get(one.kind, "") for one in result.findings if one.level == "error"),
     ]
     return ", ".join(filter(None, problems)) or "fail"

@@ -3,17 +3,15 @@
 from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from lowercheck.report import rewrites, templating
 from lowercheck.report.diagnostic import LEVELS, Diagnostic
 from lowercheck.report.findings import changes_by_pair, pair_findings
 from lowercheck.report.grid import cell, grids
-from lowercheck.report.strip import Partition, Phase, Stretch, strips, timeline
-from lowercheck.report.text import one_line, pieces, plain, size, without_commands
+from lowercheck.report.strip import Partition, Stretch, Timeline, strips, timeline
+from lowercheck.report.text import one_line, plain, size, without_commands
 from lowercheck.results import Change, Report, Result
-
-_LONGEST_TEXT = 10_000
 
 
 class Program(NamedTuple):
@@ -22,7 +20,7 @@ class Program(NamedTuple):
     result: Result
     findings: list[Diagnostic]
     strips: dict[str, list[Partition | Stretch]]
-    timeline: list[Phase]
+    timeline: Timeline
 
     @property
     def passed(self) -> bool:
@@ -31,7 +29,7 @@ class Program(NamedTuple):
 
 def render_html(report: Report) -> str:
     environment = Environment(undefined=StrictUndefined, finalize=_printable, **templating.OPTIONS)
-    environment.filters |= {"words": _words, "plain": plain, "size": size}
+    environment.filters |= {"words": templating.as_html, "plain": plain, "size": size}
     environment.tests["partition"] = lambda block: isinstance(block, Partition)
     changes = changes_by_pair(report)
     page = environment.from_string(templating.shipped("page.html.j2")).render(
@@ -54,11 +52,4 @@ def _program(result: Result, change: Change | None) -> Program:
 
 
 def _printable(value: object) -> object:
-    return one_line(value, _LONGEST_TEXT) if type(value) is str else value
-
-
-def _words(wording: str) -> Markup:
-    return Markup().join(
-        Markup("<code>{}</code>").format(piece) if index % 2 else escape(piece)
-        for index, piece in enumerate(pieces(one_line(wording, _LONGEST_TEXT)))
-    )
+    return one_line(value, templating.LONGEST_TEXT) if type(value) is str else value

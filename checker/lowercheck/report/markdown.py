@@ -44,7 +44,9 @@ def render_markdown(
     )
     environment.filters |= {
         "code": lambda text: Markup(escaping.code(str(text))),
-        "code_block": lambda text: Markup(escaping.code_block(str(text))),
+        "code_block": _code_block,
+        # For a <summary> line, where Markdown is not read. It guards only what stands in backticks.
+        "html": lambda wording: templating.as_html(str(wording)),
         "html_code": lambda text: Markup("<code>{}</code>").format(one_line(str(text), 200)),
         "cell": lambda value: Markup(escaping.in_cell(_as_markdown(value))),
     }
@@ -56,6 +58,10 @@ def render_markdown(
         return _render(environment.from_string(source), report, names, limit)
     except Exception as error:  # a template can raise anything
         raise ConfigError(_fault(template, error)) from error
+
+
+def _code_block(text: str | list[str], language: str = "python") -> Markup:
+    return Markup(escaping.code_block([text.strip()] if isinstance(text, str) else text, language))
 
 
 def _as_markdown(value: object) -> Markup:
@@ -85,12 +91,15 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
         "run_url": links.run_url and Markup(links.run_url),
         "source_link": source_link,
         "ranked": rewrites.ranked,
+        "is_routine": rewrites.is_routine,
+        "all_rewrites": rewrites.digest((one for result in report.results for one in result.rewrites), 3),
     }
 
 
 def _render(template: Template, report: Report, names: dict[str, Any], limit: int) -> str:
     results = report.results
-    lists = (results, names["changes"], names["notes"], names["unchecked"])
+    effects = (change.effects for change in names["changes"])
+    lists = (results, names["changes"], names["notes"], names["unchecked"], *effects)
     full = Room(
         rewrites=max((len(result.rewrites) for result in results), default=0),
         extras=True,

@@ -1,14 +1,17 @@
 """The verdict, the figures of each pair, and what was not checked."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lowercheck.report.folding import calls_by_op
-from lowercheck.report.text import listed, named, size
+from lowercheck.report.text import listed, named, named_pass, size
 from lowercheck.results import Report, Result
 from lowercheck.review.phrases import counted, pair_name
 
 ABSENT = "-"
+# Which operator stopped the check is news. Which exception it raised is left to `measurements`.
+_UNRUNNABLE = re.compile(r"after \S+, (\S+) cannot run on the CPU \(.*\)")
 
 
 class Figures(NamedTuple):
@@ -81,9 +84,11 @@ def measurements(result: Result) -> Iterator[str]:
     """What a table has no room for."""
     numerics = result.numerics
     if numerics.status in ("match", "partial") and numerics.checked_through:
-        worst = "" if numerics.error is None else f", off by at most {numerics.error:.3g}"
-        allowed = f" of an allowed {numerics.tolerance:.3g}" if worst and numerics.tolerance else ""
-        yield f"numbers checked through {named(numerics.checked_through)}{worst}{allowed}"
+        worst = "" if numerics.error is None else f": largest difference {numerics.error:.3g}"
+        allowed = f", where {numerics.tolerance:.3g} is allowed" if worst and numerics.tolerance else ""
+        yield f"numbers checked through {named_pass(numerics.checked_through)}{worst}{allowed}"
+    if numerics.status in ("partial", "skipped") and numerics.reason:
+        yield f"{'the rest ' if numerics.status == 'partial' else 'numbers '}not checked: {numerics.reason}"
     if numerics.quantization_loss is not None:
         yield f"quantisation loses {numerics.quantization_loss:.1%} of the float output's peak"
 
@@ -91,28 +96,28 @@ def measurements(result: Result) -> Iterator[str]:
 def unchecked(report: Report) -> list[str]:
     """A sentence for each thing that the run did not establish."""
     pairs: dict[tuple[str, str], list[str]] = {}
-    for result in report.results:
-        if gap := numeric_gap(result):
+    for result in sorted(report.results, key=lambda result: result.numerics.status != "skipped"):
+        if gap := _numeric_gap(result):
             pairs.setdefault(gap, []).append(named(pair_name(result)))
-    by_gap = sorted(pairs.items(), key=lambda item: item[0][0].startswith("numbers after"))
-    sentences = [f"{what} for {listed(names)}" + (f": {why}" if why else "") for (what, why), names in by_gap]
+    sentences = [f"{what} of {listed(names)}{why}" for (what, why), names in pairs.items()]
     if report.not_checked:
         left_out = f"{counted(len(report.not_checked), 'registered pair')} that this run left out"
         sentences.insert(0, f"{left_out}: {listed(map(named, report.not_checked))}")
     return sentences
 
 
-def numeric_gap(result: Result) -> tuple[str, str] | None:
-    """Which numbers were not checked, and why."""
+def _numeric_gap(result: Result) -> tuple[str, str] | None:
+    """What goes before the pairs' names, and what after."""
     numerics = result.numerics
     if numerics.status == "skipped":
-        return "numbers", numerics.reason or (
-            "it did not lower" if result.error else "no reason was recorded"
-        )
-    if numerics.status == "partial":
-        last = named(numerics.checked_through) if numerics.checked_through else "the first passes"
-        return f"numbers after {last}", numerics.reason or ""
-    return None
+        unexplained = "the model did not lower" if result.error else "no reason was recorded"
+        return "numbers", f": {numerics.reason or unexplained}"
+    if numerics.status != "partial":
+        return None
+    last = named_pass(numerics.checked_through or "the first passes")
+    if stop := _UNRUNNABLE.fullmatch(numerics.reason or ""):
+        return "numbers", f" past {last}: {named(stop[1])} cannot run on the CPU"
+    return "some numbers", f", which ran through {last}" + (f": {numerics.reason}" if numerics.reason else "")
 
 
 def versions(report: Report) -> str:

@@ -3,12 +3,15 @@
 from importlib.resources import files
 from typing import Any
 
+from markupsafe import Markup, escape
+
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.links import at_line, beside
-from lowercheck.report.text import tally
+from lowercheck.report.text import one_line, pieces, tally
 from lowercheck.results import Located, Report
 from lowercheck.review.phrases import counted
 
+LONGEST_TEXT = 10_000
 OPTIONS: dict[str, Any] = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
 
 
@@ -18,6 +21,13 @@ def shipped(name: str) -> str:
 
 def sentence(wording: str) -> str:
     return wording[:1].upper() + wording[1:]
+
+
+def as_html(wording: str) -> Markup:
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if index % 2 else escape(piece)
+        for index, piece in enumerate(pieces(one_line(wording, LONGEST_TEXT)))
+    )
 
 
 def shared_names(report: Report) -> dict[str, Any]:
@@ -36,6 +46,7 @@ def shared_names(report: Report) -> dict[str, Any]:
         "figures": summary.figures,
         "measurements": lambda result: list(summary.measurements(result)),
         "kind_of": rewrites.kind_of,
+        "digest": rewrites.digest,
         "effect": rewrites.effect,
         "path_of": path_of,
         "counted": counted,

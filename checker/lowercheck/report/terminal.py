@@ -76,10 +76,18 @@ class _Terminal:
                 f"{number} {bar} {self.paint(place.code.strip())}",
                 f"{margin} {bar}",
             )
-        for label, text in (*finding.why, *finding.details):
-            yield f"{margin} {self.paint('=', 'gutter')} {self.say(label, plain(text), 'strong')}"
-        if command := finding.command(self.config):
-            yield f"{margin} {self.paint('=', 'gutter')} {self.say('help', command, 'strong')}"
+        command = finding.command(self.config)
+
+        def aside(label: str, text: str) -> str:
+            return f"{margin} {self.paint('=', 'gutter')} {self.say(label, text, 'strong')}"
+
+        # A known failure's reason comes after the whole of the message.
+        yield from (aside(label, plain(text)) for label, text in finding.why if label != "known")
+        yield from (f"{margin}        {self.paint(line)}" for line in finding.excerpt)
+        known = [detail for detail in finding.why if detail.label == "known"]
+        yield from (aside(label, plain(text)) for label, text in (*known, *finding.details, *finding.logs))
+        if command:
+            yield aside("help", command)
 
     def table(self) -> Iterator[str]:
         if not self.report.results:
@@ -88,11 +96,10 @@ class _Terminal:
         rows: list[Sequence[str]] = [head]
         for result in self.report.results:
             row = summary.figures(result)
-            names, others = rewrites.headline_names(result)
             cells = (
                 *(row.status, result.model, result.target),
                 *(row.partitions, row.delegated, row.leftovers, row.numbers, row.size),
-                ", ".join(names) + (f" +{others}" if others else "") or summary.ABSENT,
+                plain(rewrites.digest(result.rewrites)) or summary.ABSENT,
             )
             rows.append([one_line(cell, 120) for cell in cells])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -28,6 +28,11 @@ def named(name: str) -> str:
     return "`" + one_line(name, 200).replace("`", "'") + "`"
 
 
+def named_pass(name: str) -> str:
+    """Where a pass is expected there may be a phrase, such as "TOSA serialisation"."""
+    return one_line(name, 200).replace("`", "'") if " " in name else named(name)
+
+
 def pieces(wording: str) -> list[str]:
     """Prose at the even indexes, and what stood in backticks at the odd ones."""
     return re.split(r"`([^`]+)`", wording)
@@ -37,18 +42,18 @@ def plain(wording: str) -> str:
     return "".join(pieces(wording))
 
 
-def listed(items: Iterable[str], most: int = 4) -> str:
+def listed(items: Iterable[str], most: int = 4, rest: str = "more") -> str:
     """`a, b and c`, or `a, b, c and 5 more`, without repeats."""
     names = list(dict.fromkeys(items))
     if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1:,} more"]
+        names[most - 1 :] = [f"{len(names) - most + 1:,} {rest}"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def tally(counts: dict[str, int], most: int = 4) -> str:
     """Operators with their counts, the most frequent first."""
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    return listed((times(op, count) for op, count in ranked), most)
+    return listed((times(op, count) for op, count in ranked), most, "other kinds")
 
 
 def times(op: str, count: int) -> str:
