@@ -34,7 +34,7 @@ REMEDIES: tuple[Remedy, ...] = (
     decompose,
     arm_hardware,
 )
-MOST_FIXES = 3
+MOST_FIXES = 2
 _LEAST_SECONDS = 1.0
 
 
@@ -98,7 +98,8 @@ def find_fixes(
                 batch.append((parent, _Trial(offers, edited, paste, result)))
         limit = min(pair.timeout, left)
         lowered = lower([(" + ".join(_titles(t.offers)), replace(t.pair, timeout=limit)) for _, t in batch])
-        for (parent, trial), trial.result in zip(batch, lowered, strict=True):
+        for (parent, trial), facts in zip(batch, lowered, strict=True):
+            trial.result = facts
             if trial.result.error and trial.result.error.type == "Timeout" and limit < pair.timeout:
                 fixes.untried.append(_titles(trial.offers))
                 continue
@@ -143,16 +144,15 @@ def _is_progress(parent: _Trial, trial: _Trial) -> bool:
 
 def _sort_out(fixes: Fixes, start: _Trial, trials: list[_Trial]) -> None:
     good = sorted((trial for trial in trials if _is_fix(start, trial)), key=_rank)
-    offered: list[_Trial] = []
+    room = {False: MOST_FIXES, True: 1}  # on the user's hardware, and on other
     for trial in good:
-        attempt = _attempt(start, trial)
-        rival = next((other for other in good if _outdoes(other, trial)), None)
-        if rival:
+        attempt, other_hardware = _attempt(start, trial), _price(trial.offers)[0]
+        if rival := next((other for other in good if _outdoes(other, trial)), None):
             attempt.objection = f"{' + '.join(_titles(rival.offers))} does as well or better"
-        elif len(offered) == MOST_FIXES:
-            attempt.objection = f"it helps less: {attempt.effect}"
+        elif room[other_hardware]:
+            room[other_hardware] -= 1
         else:
-            offered.append(trial)
+            attempt.objection = f"it helps less: {attempt.effect}"
         (fixes.rejected if attempt.objection else fixes.offered).append(attempt)
     for trial in trials:
         if objection := outcome.objection(start.pair, start.result, trial.result):
@@ -169,7 +169,7 @@ def _attempt(start: _Trial, trial: _Trial) -> Attempt:
     return Attempt(
         remedies=_titles(trial.offers),
         effect=", ".join(outcome.effect(start.pair, start.result, trial.result)),
-        costs=[offer.cost for offer in trial.offers],
+        costs=[offer.cost for offer in trial.offers] + outcome.new_kernels(start.result, trial.result),
         remaining=outcome.remaining(trial.result),
         paste=trial.paste,
         result=replace(trial.result, passes=[]),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lowercheck.config.plan import Pair
 from lowercheck.report.text import listed, one_line, size
-from lowercheck.results import Leftover, Result
+from lowercheck.results import Leftover, Refusal, Result
 from lowercheck.review.patterns import op_matches
 from lowercheck.review.phrases import counted
 
@@ -70,10 +70,11 @@ def is_inapplicable(result: Result) -> bool:
 def symptoms(result: Result) -> object:
     """Equal for two results that fail alike."""
     crash = result.error
+    calls: list[Leftover | Refusal] = [*result.leftovers, *result.refused]
     return (
         crash and (crash.stage, crash.pass_, crash.type, crash.message.partition("\n")[0]),
         result.numerics.status == "mismatch",
-        sorted((one.op, one.tensors, one.count) for one in [*result.leftovers, *result.refused]),
+        sorted((one.op, one.tensors, one.count) for one in calls),
     )
 
 
@@ -97,6 +98,20 @@ def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
         yield f"the numbers match through {numerics.checked_through}"
     else:
         yield f"the numbers were not checked: {numerics.reason}"
+
+
+def new_kernels(before: Result, after: Result) -> list[str]:
+    """What the app must link that it did not have to before."""
+    old, new = (
+        {
+            one.op
+            for one in side.leftovers
+            if one.kernel == "other" and one.role != "quantize" and not one.taken_by
+        }
+        for side in (before, after)
+    )
+    added = listed(sorted(new - old))
+    return [f"the app must link kernels beyond the portable ones for {added}"] if added else []
 
 
 def remaining(result: Result) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lowercheck.config.plan import Pair
-from lowercheck.explain.remedies.base import Offer, backend_of, clues, is_symbolic, options_of, troubles
+from lowercheck.explain.remedies.base import Offer, backend_of, is_symbolic, options_of, troubles
 from lowercheck.results import Result
 
 _LATEST_NPU = "ethos-u85-256"
@@ -26,7 +26,7 @@ def offers(pair: Pair, result: Result) -> Iterator[Offer]:
     version, *parts = options["spec"].split("+")
     if not {"INT", "FP"} <= set(parts):
         yield _spec(pair, version, ["INT", "FP", *parts])
-    if "bfloat16" in clues(result) and "bf16" not in parts:
+    if any("bfloat16" in one.tensors for one in troubles(result)) and "bf16" not in parts:
         yield _spec(pair, version, [*parts, "bf16"])
     if is_symbolic(result) and "shape" not in parts:
         yield _spec(pair, max(version, "TOSA-1.1"), [*parts, "shape"])

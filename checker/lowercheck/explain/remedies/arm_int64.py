@@ -18,7 +18,8 @@ _PASSES = [
 
 def offers(pair: Pair, result: Result) -> Iterator[Offer]:
     missing = [name for name in _PASSES if name not in pair.pipeline.passes]
-    if missing and backend_of(pair) in ("tosa", "ethos-u") and "int64" in clues(result):
+    is_float_arm = backend_of(pair) in ("tosa", "ethos-u") and not pair.pipeline.quantize
+    if missing and is_float_arm and "int64" in clues(result):
         yield Offer(
             title="Arm's int64 passes",
             settings={"passes": missing},

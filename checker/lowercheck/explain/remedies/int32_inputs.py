@@ -9,7 +9,8 @@ from lowercheck.results import Result
 
 
 def offers(pair: Pair, result: Result) -> Iterator[Offer]:
-    if not pair.pipeline.export.int32_inputs and re.search(r"int64|64-bit|\bLong\b", clues(result)):
+    taken = re.sub(r"-> .*", "", clues(result))  # what an operator returns, such as indices, is no input
+    if not pair.pipeline.export.int32_inputs and re.search(r"int64|64-bit|\bLong\b", taken):
         yield Offer(
             title="int32 inputs",
             settings={"export": {"int32_inputs": True}},

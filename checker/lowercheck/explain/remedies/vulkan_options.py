@@ -25,7 +25,9 @@ def offers(pair: Pair, result: Result) -> Iterator[Offer]:
     if options.get("force_fp16") and result.numerics.status == "mismatch":
         yield _option("force_fp16", False, "float tensors take twice the GPU's memory")
 
-    crash = result.error if result.error and result.error.stage == "lower" else None
+    # The verifier speaks before the backend has read its options.
+    error = result.error
+    crash = error is not None and error.stage == "lower" and error.type != "SpecViolationError"
     refused = [refusal.op for refusal in result.refused]
     if "skip_bool_tensors" not in options and (crash or any("bool" in one.tensors for one in result.refused)):
         yield _option("skip_bool_tensors", True, "operators on bool tensors stay on the CPU")
