@@ -141,7 +141,7 @@ def everything(text):
 
 
 def deep(partitions):
-    """A model of 2,000 operators that a leftover cuts again and again. The backend's passes run for each part."""
+    """2,000 operators, cut by leftovers. The backend's passes run again for each partition."""
     leftovers = [leftover(f"aten.op{line}.default", line=line, accepted=line == 3) for line in (1, 2, 3)]
     ops = 2000 // partitions - 1
     steps, passes = [], [PassRun(name="run_decompositions", stage="edge")]

@@ -22,12 +22,7 @@ class Cell(NamedTuple):
     result: Result
     status: str
     headline: str
-    facts: list[str]
-
-    @property
-    def news(self) -> list[str]:
-        """Without what is true of every clean pair."""
-        return [fact for fact in self.facts if fact not in _USUAL]
+    facts: list[str]  # without those that are true of every clean pair
 
 
 class Row(NamedTuple):
@@ -63,7 +58,9 @@ def cell(result: Result) -> Cell:
             counted(result.partitions, "partition"),
             f"{row.delegated.partition(' of ')[0]} delegated",
         ]
-    return Cell(result, row.status, _headline(result, row.status), facts)
+    return Cell(
+        result, row.status, _headline(result, row.status), [fact for fact in facts if fact not in _USUAL]
+    )
 
 
 def _headline(result: Result, status: str) -> str:

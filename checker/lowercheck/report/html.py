@@ -42,7 +42,7 @@ def render_html(report: Report) -> str:
         kinds=rewrites.KINDS,
         stages=rewrites.STAGES,
     )
-    return without_commands(page) + "\n"
+    return without_commands(page.strip()) + "\n"
 
 
 def _program(result: Result, change: Change | None) -> Program:

@@ -7,7 +7,7 @@ from lowercheck.report.text import listed
 from lowercheck.results import PassRun, PassStage, Result, Rewrite, Step
 
 _WIDTH_OF_A_REWRITE = 6  # where an idle run has 1
-_MOST_REWRITES = 150  # a backend runs its passes again for each partition
+_MOST_REWRITES = 100  # a backend runs its passes again for each partition
 
 
 class Partition(NamedTuple):

@@ -1,0 +1,50 @@
+import pytest
+from tests.report.samples import RMS_NORM, SCALARS, SELECT
+
+from lowercheck.report.rewrites import digest, effect, kind_of, ranked
+from lowercheck.results import Rewrite
+
+REMOVES = {"removed": {"a": 1}}
+REPLACES = REMOVES | {"added": {"b": 1}}
+ROUTINE = Rewrite(name="run_decompositions", stage="edge", **REPLACES)
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "kind"),
+    [
+        ("Tidy", {"team": True, "stage": "emit"}, "yours"),
+        ("rms_norm", {"kind": "pattern"}, "fusion"),
+        ("FuseBatchNormPass", REMOVES, "fusion"),
+        ("FuseViewCopyTransform", REMOVES, "housekeeping"),
+        ("FuseConstantArgsPass", REMOVES, "housekeeping"),
+        ("DecomposeLstmPass", REPLACES | {"stage": "quantize"}, "decomposition"),
+        ("DecomposeMaxPool2dPass", {"changed": {"arguments": 1}}, "housekeeping"),
+        ("RewriteConvPass", REPLACES, "replacement"),
+        ("run_decompositions", REPLACES, "housekeeping"),
+        ("convert_pt2e", REPLACES, "housekeeping"),
+        ("MemoryFormatOpsPass", REPLACES | {"inside": "to_edge"}, "housekeeping"),
+        ("EdgeToBackendOpsPass", REPLACES | {"stage": "emit"}, "housekeeping"),
+    ],
+)
+def test_kinds(name, fields, kind):
+    assert kind_of(Rewrite(name=name, **fields)) == kind
+
+
+def test_the_teams_own_lead_and_routine_steps_come_last():
+    ours, fusion = Rewrite(name="Ours", team=True), Rewrite(name="FuseClampPass", **REPLACES)
+    wanted = [ours, RMS_NORM, fusion, SELECT, SCALARS, ROUTINE]
+    assert ranked(reversed(wanted)) == wanted
+
+
+def test_a_digest_names_no_housekeeping():
+    assert digest([ROUTINE, SCALARS, SELECT]) == "`DecomposeSelectPass` and 2 more"
+    assert digest([ROUTINE, SCALARS]) == "2 housekeeping"
+    assert digest([]) == ""
+
+
+def test_effects():
+    assert effect(SELECT) == "`aten.select_copy.int` → `aten.slice_copy.Tensor` and `aten.squeeze_copy.dims`"
+    assert (
+        effect(Rewrite(name="a", **REMOVES, changed={"dtypes": 2}))
+        == "removes `a`; dtypes changed in 2 nodes"
+    )
