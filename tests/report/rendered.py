@@ -31,7 +31,7 @@ def seeded(examples):
 
 
 # What GitHub's own filters act on after cmark-gfm, outside code.
-_LIVE = re.compile(r"@|#|GH-\d|\$|:[\w+-]+:|\b[0-9a-f]{7,40}\b|://|www\.", re.IGNORECASE)
+_LIVE = re.compile(r"@|#|GH-\d|\$|:[\w+-]+:|\b[0-9a-f]{7,40}\b|://|\bwww\.", re.IGNORECASE)
 
 
 class Page(HTMLParser):

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from tests.report.rendered import AWKWARD, github, seeded, texts
 
@@ -21,6 +21,8 @@ def test_code_shows_its_text_and_does_nothing_else(text):
 
 @seeded(600)
 @given(texts, st.sampled_from(["", "- ", "### ", "**why:** "]))
+@example("` `1. a", "- ")
+@example("123456e+5", "")
 def test_prose_shows_its_text_and_does_nothing_else(text, before):
     page, empty = github(before + prose(text)), github(before + "a")
     assert [tag for tag in page.tags if tag not in ("code", "p")] == [tag for tag in empty.tags if tag != "p"]

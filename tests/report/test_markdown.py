@@ -86,6 +86,12 @@ def test_a_clean_run_is_a_verdict_and_a_table_with_the_rest_folded():
     assert " ".join(visible.split()) == "✅ lowercheck: 1 pair passed Model vulkan detector ✅ pass"
 
 
+def test_a_wide_table_still_qualifies_its_ticks():
+    pairs = [result(target=target, partitions=2, numerics=Numerics(status="partial")) for target in "abcd"]
+    row = next(line for line in render_markdown(report(*pairs)).splitlines() if "✅&nbsp;pass" in line)
+    assert row.count("numbers partial") == 4 and "partitions" not in row
+
+
 def test_a_run_that_checked_nothing_has_no_tick():
     assert render_markdown(report()).startswith("### ❌ lowercheck: nothing was checked")
 

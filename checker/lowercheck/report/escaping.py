@@ -11,7 +11,7 @@ from lowercheck.report.text import one_line, pieces
 
 _LONGEST_PROSE = 1500
 _WORD = r"(?![a-fA-F]{7})[A-Za-z]+(?:['-][A-Za-z]+)*"  # seven hexadecimal digits may be a commit
-_NUMBER = r"[+-]?\d{1,6}(?:[.,]\d{1,6})*(?:e[+-]\d{1,3})?%?"
+_NUMBER = r"[+-]?(?:\d(?:\.\d{1,5})?e[+-]\d{1,3}|\d{1,6}(?:[.,]\d{1,6})*)%?"
 _PLAIN = re.compile(rf"(?!(?i:www)\.)(?:\(?(?:{_WORD}|{_NUMBER}|→)\)?[.,;:?]?|\(|\)?[.,;:?]?)", re.ASCII)
 _LIST_MARKER = re.compile(r"\d+[.)]")
 
@@ -37,11 +37,13 @@ def prose(wording: str) -> str:
     """One line, in which backticks mark names."""
     tokens: list[tuple[bool, str]] = []  # whether it is code, and its text
     for index, piece in enumerate(pieces(one_line(wording, _LONGEST_PROSE).strip())):
-        if index % 2:
+        if index % 2 and not piece.isspace():
             tokens.append((True, piece))
             continue
         for word in filter(None, re.split("( +)", piece)):
-            if word.isspace() or (_PLAIN.fullmatch(word) and (tokens or not _LIST_MARKER.fullmatch(word))):
+            if word.isspace():
+                tokens += [(False, " ")] if tokens and tokens[-1][1] != " " else []
+            elif _PLAIN.fullmatch(word) and (tokens or not _LIST_MARKER.fullmatch(word)):
                 tokens.append((False, word))
             elif word[-1] in ".,;:?" and len(word) > 1:
                 tokens += [(True, word[:-1]), (False, word[-1])]
@@ -51,7 +53,7 @@ def prose(wording: str) -> str:
         if tokens[index][1].isspace() and tokens[index - 1][0] and tokens[index + 1][0]:
             tokens[index] = (True, " ")
     runs = ((is_code, "".join(text for _, text in run)) for is_code, run in groupby(tokens, lambda t: t[0]))
-    return "".join(code(text, _LONGEST_PROSE) or " " if is_code else text for is_code, text in runs)
+    return "".join(code(text, _LONGEST_PROSE) if is_code else text for is_code, text in runs)
 
 
 def in_cell(markdown: str) -> str:

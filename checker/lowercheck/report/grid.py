@@ -24,6 +24,12 @@ class Cell(NamedTuple):
     headline: str
     facts: list[str]  # without those that are true of every clean pair
 
+    @property
+    def caveats(self) -> list[str]:
+        """What a pass does not vouch for."""
+        numbers = self.result.numerics.status
+        return [f"numbers {numbers}"] if self.status == "pass" and numbers != "match" else []
+
 
 class Row(NamedTuple):
     model: str
