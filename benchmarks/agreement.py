@@ -12,16 +12,22 @@ from typing import Any
 Row = dict[str, Any]
 
 
-def disagreements(ours: list[Row], stock: list[Row]) -> list[str]:
+def disagreements(ours: list[Row], stock: list[Row], *, hashes: bool = True) -> list[str]:
     by_pair = {(result["model"], result["target"]): result for result in ours}
     found = []
     for row in stock:
         result = by_pair.get((row["model"], row["target"]))
         mine = _as_stock_row(result) if result else {}
-        for key in ("stage", "error", "partitions", "outside", "pte_sha256"):
+        row = row | {"outside": _bare(row.get("outside"))}
+        for key in ("stage", "error", "partitions", "outside", *["pte_sha256"] * hashes):
             if mine.get(key) != row.get(key):
                 found.append(f"{row['model']}/{row['target']}: {key} is {mine.get(key)}, not {row.get(key)}")
     return found
+
+
+def _bare(counts: dict[str, int] | None) -> dict[str, int] | None:
+    """The stock script leaves the namespace off operators that are not in the edge dialect."""
+    return counts and {name.removeprefix("aten."): count for name, count in counts.items()}
 
 
 def _as_stock_row(result: Row) -> Row:
@@ -33,7 +39,7 @@ def _as_stock_row(result: Row) -> Row:
         "stage": error.get("stage", "done"),
         "error": error.get("type"),
         "partitions": result["partitions"],
-        "outside": None if result["partitions"] is None else dict(outside),
+        "outside": None if result["partitions"] is None else _bare(outside),
         "pte_sha256": result["pte_sha256"],
     }
 

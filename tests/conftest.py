@@ -77,3 +77,55 @@ def repo(_warm):
     for entry in _warm.path.iterdir():
         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
     return _warm
+
+
+@pytest.fixture
+def function(repo):
+    """Checks a model given as an expression of `x`, with `self.linear` at hand."""
+
+    def check(expression, settings="targets: [vulkan]", inputs="torch.randn(4, 8)", **request):
+        repo.write(
+            "model.py",
+            f"""
+            import torch
+            from torch.nn import functional as F
+
+            class Model(torch.nn.Module):
+                def __init__(self):
+                    super().__init__()
+                    self.linear = torch.nn.Linear(8, 8)
+                    self.register_buffer("state", torch.ones(4, 8))
+
+                def forward(self, x):
+                    return {expression}
+
+            def build():
+                return Model(), ({inputs},)
+            """,
+        )
+        config = f"{textwrap.dedent(settings)}\nmodels:\n  m:\n    factory: model.py:build\n"
+        results = repo.check(config, **request)
+        return next(iter(results.values())) if len(results) == 1 else results
+
+    return check
+
+
+@pytest.fixture
+def cold(tmp_path):
+    """A folder for the real command line, with one model that has one leftover."""
+    folder = Folder(tmp_path.resolve() / "cold répo")
+    folder.write("lowercheck.yaml", "targets: vulkan\nmodels:\n  m: {factory: 'model.py:build'}\n")
+    folder.write(
+        "model.py",
+        """
+        import torch
+
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return x.tanh().topk(2).values
+
+        def build():
+            return Model(), (torch.ones(4, 8),)
+        """,
+    )
+    return folder

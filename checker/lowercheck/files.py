@@ -21,6 +21,8 @@ def write_atomically(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            if real.exists():
+                draft.chmod(real.stat().st_mode)
             draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)

@@ -1,8 +1,9 @@
 """An exception as a finding: the real one, with the user's line."""
 
+import contextlib
+import os
 import re
 import subprocess
-import sys
 import traceback
 
 from torch.fx import Node
@@ -23,7 +24,8 @@ def chain(error: BaseException) -> list[BaseException]:
 
 
 def describe(context: Context, error: BaseException, pass_name: str | None = None) -> Crash:
-    traceback.print_exception(error, file=sys.__stderr__)
+    with contextlib.suppress(OSError):  # the log is on a disk that may be full
+        os.write(2, "".join(traceback.format_exception(error)).encode(errors="replace"))
     errors = chain(error)
     root = errors[-1]
     frames = [

@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import inspect
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,8 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             origins = Origins(context.places)
             with origins.recording():
                 methods = models.load(context, job.source)
+            if sys.stdout.closed or sys.stderr.closed:  # torch prints as it goes
+                sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
             context.enter("export")
             exported = {name: _export(method, job.export) for name, method in methods.items()}
             for method in exported.values():

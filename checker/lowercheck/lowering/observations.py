@@ -20,6 +20,7 @@ class Delegate:
     """One partition's way through its backend."""
 
     track: Track
+    claimed: set[str]  # the operators that the partitioner handed over
     blob: bytes = b""
     tosa: bytes | None = None
     estimates: Estimates | None = None

@@ -45,7 +45,10 @@ def _round_trips(snapshot: Snapshot) -> int:
     copies = {key: op for key, op in ops.items() if op.form.name == _COPY and op.inputs[0] in ops}
     paired: set[int] = set()
     for key, second in copies.items():
-        first = copies.get(second.inputs[0])
+        before = ops[second.inputs[0]]
+        while "quantize_per_tensor" in before.form.name and before.inputs[0] in ops:  # the same in any layout
+            before = ops[before.inputs[0]]
+        first = copies.get(before.key)
         if first and first.key not in paired and first.kwargs.get("dtype") == second.kwargs.get("dtype"):
             orders = [copy.kwargs.get("dim_order") or [] for copy in (first, second)]
             if [order == sorted(order) for order in orders].count(True) == 1:  # there and back

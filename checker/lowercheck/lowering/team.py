@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from executorch.exir.pass_base import ExportedProgramPassBase, ExportedProgramPassResult
+from executorch.exir.pass_base import ExportedProgramPassBase
 from executorch.exir.pass_manager import ExportedProgramPassManager
 
 from lowercheck.lowering.context import Context
@@ -19,11 +19,7 @@ class _NeedsProgram(ExportedProgramPassBase):
 
     def call(self, program: Any) -> Any:
         self.graph_pass.__init__(program)
-        if isinstance(self.graph_pass, ExportedProgramPassBase):
-            return self.graph_pass(program)
-        result = self.graph_pass(program.graph_module)
-        # The manager brings the signature up to date with the new graph.
-        return ExportedProgramPassResult(*ExportedProgramPassManager([lambda _: result])(program))
+        return ExportedProgramPassManager([self.graph_pass])(program)
 
 
 def set_up(context: Context, references: Iterable[str]) -> None:

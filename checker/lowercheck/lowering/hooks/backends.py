@@ -28,7 +28,8 @@ def observe_backends(seen: Observations) -> None:
             return stock(*args, **kwargs)
         program = kwargs.get("edge_program") or next(arg for arg in args if not isinstance(arg, type))
         with recorder.inside("backend"):
-            delegate = seen.current = Delegate(recorder.begin(program, "partitioning"))
+            track = recorder.begin(program, "partitioning")
+            delegate = seen.current = Delegate(track, {op.form.name for op in track.moments[0].snapshot.ops})
             try:
                 result = stock(*args, **kwargs)
             finally:

@@ -43,7 +43,8 @@ def observe(seen: Observations) -> None:
 
     def build_graph(stock: Callable[..., Any], self: Any) -> Any:
         for node in filter(graphs.is_call, self.program.graph.nodes):
-            if reason := _refusal(node):
+            claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
+            if reason := _refusal(node, claimed):
                 seen.refuse(node, reason)
         return stock(self)
 
@@ -57,7 +58,7 @@ def observe(seen: Observations) -> None:
     wrap(f"{PACKAGE}.serialization.vulkan_graph_builder:VkGraphBuilder.build_graph", build_graph)
 
 
-def _refusal(node: Any) -> str | None:
+def _refusal(node: Any, claimed: bool) -> str | None:
     """The partitioner claims the nodes near a pattern without these checks."""
     registry = find(f"{PACKAGE}.op_registry:vulkan_supported_ops")
     target = node.target
@@ -68,6 +69,7 @@ def _refusal(node: Any) -> str | None:
     if not graphs.tensors(node.meta.get("val")):
         return None
     valid, reason = features.check_dtypes(node)
-    if not valid:
+    # Where the backend's own fusion packs integer weights, the entry's dtypes describe only activations.
+    if not valid and (claimed or not features.supports_prepacking):
         return str(reason)
     return None if features.are_node_inputs_supported_fn(node) else "op args not supported"

@@ -80,6 +80,7 @@ class NumericCheck:
             judge, reference, inputs, program.run(), lambda: _points(track, inputs) + program.timeline()
         )
         through, short = program.coverage()
+        short = short or (_flattened(method.outputs, expected) if by_us and method.outputs else None)
         found.checked_through = through or track.moments[-1].through
         if short and found.status in ("match", "partial"):
             found.status, found.reason = "partial", "; ".join(filter(None, [found.reason, short]))
@@ -180,6 +181,19 @@ def _steps(snapshot: Snapshot) -> dict[str, float]:
         if op and "dequantize_per_tensor" in op.form.name and isinstance(op.args[1], float):
             steps[f"output {index}"] = op.args[1]
     return steps
+
+
+def _flattened(exact: Outputs, quantized: Outputs) -> str | None:
+    """Almost any program matches an output that is all zeros."""
+    for name, value in exact.items():
+        if (
+            isinstance(value, torch.Tensor)
+            and name in quantized
+            and peak_of(value)
+            and not peak_of(quantized[name])
+        ):
+            return f"quantisation rounds all of {name} to zero, so agreeing with it proves little"
+    return None
 
 
 def _loss(exact: Outputs, quantized: Outputs) -> float | None:

@@ -20,7 +20,7 @@ TRIALS = 8
 _RANKS = re.compile(
     r"aten\.(arg(max|min|sort)|topk|sort|kthvalue|(max|min|median)\.dim|\w*max_pool\w*_indices|cum(max|min))"
 )
-_ROUNDS = re.compile(r"quantized_decomposed\.quantize_per_tensor")
+_ROUNDS = re.compile(r"quantized_decomposed\.quantize_per_tensor\.default")
 # These compute nothing, so no backend can round them differently.
 _MOVES = re.compile(
     r"getitem|aten\.(view|reshape|_unsafe_view|permute|transpose|t\.|(un)?squeeze|expand|slice|select|cat|stack|split"
@@ -52,6 +52,10 @@ def trial(snapshot: Snapshot, inputs: list[Any], number: int, precision: Any) ->
         elif _RANKS.match(name) and args[0].is_floating_point():
             args = (_untied(args[0], number, uniform), *args[1:])
         value = function(*args, **kwargs)
+        if graphs.is_quantize(name) and ".quantize_" in name and not _ROUNDS.match(name):
+            # Its scale is chosen at run time, and a backend chooses its own: any value may move a step.
+            step = (uniform(value.float()) * 2 / 3).round()
+            return (value + step).clamp(value.min(), value.max()).to(value.dtype)
         if isinstance(value, torch.Tensor) and value.is_floating_point() and _rounds(op):
             return value * (1 + epsilon * uniform(value))
         return value

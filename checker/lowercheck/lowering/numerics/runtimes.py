@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy
 import torch
+from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 
@@ -41,7 +43,7 @@ def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
 def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
     runtime = importlib.import_module("executorch.extension.pybindings.portable_lib")
     runtime._unsafe_reset_threadpool(1)
-    content = lowered.buffer()
+    content = lowered.buffer(memory_planning=_plan_at_upper_bounds)
     module = runtime._load_for_executorch_from_buffer(content)
     program = lowered.original_module
     declared = [
@@ -58,6 +60,11 @@ def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
         for value, like in zip(inputs, declared, strict=True)
     ]
     return [value.clone() for value in module.forward(laid_out)]
+
+
+def _plan_at_upper_bounds(module: Any) -> Any:
+    ConstraintBasedSymShapeEvalPass()(module)
+    return MemoryPlanningPass()(module)
 
 
 def _is_dynamic(values: list[Any]) -> bool:

@@ -1,11 +1,14 @@
 """Phone GPUs, through Vulkan."""
 
+import inspect
 from typing import Any
 
-from executorch.backends.vulkan.partitioner.vulkan_partitioner import VulkanPartitioner
+from executorch.backends.vulkan import vulkan_preprocess
+from executorch.backends.vulkan.partitioner import vulkan_partitioner
 from executorch.backends.vulkan.serialization.vulkan_graph_schema import VkMemoryLayout, VkStorageType
 
 from lowercheck.config.plan import Quantize
+from lowercheck.errors import SetupError
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.hooks.vulkan import build_pattern_graphs
 from lowercheck.lowering.operators import edge_operator
@@ -29,7 +32,12 @@ def recipe(context: Context, options: dict[str, Any], quantize: Quantize | None)
         name: _CONVERTERS[name](value) if name in _CONVERTERS else value for name, value in options.items()
     }
     lists = {name: options.pop(name) for name in list(options) if name.endswith(("_blocklist", "_allowlist"))}
-    made = Recipe([VulkanPartitioner(options or None, **lists)])
+    source = inspect.getsource(vulkan_partitioner) + inspect.getsource(vulkan_preprocess) if options else ""
+    if unknown := [name for name in options if f'"{name}"' not in source]:
+        raise SetupError(
+            f"the installed ExecuTorch would ignore the Vulkan option {unknown[0]}: remove it, or upgrade"
+        )
+    made = Recipe([vulkan_partitioner.VulkanPartitioner(options or None, **lists)])
     if quantize:
         from executorch.backends.vulkan.quantizer import vulkan_quantizer
 

@@ -1,0 +1,4 @@
+targets: [vulkan, ethos-u55]
+models:
+  detector:
+    factory: detector.py:build

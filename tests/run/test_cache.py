@@ -1,0 +1,234 @@
+"""The cache is never stale, and spares what it can."""
+
+import importlib.util
+import json
+import os
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+import lowercheck
+
+CONFIG = "targets: vulkan\nmodels:\n  m: {factory: 'model.py:build'}\n"
+MODEL = """
+import json, os, pathlib, subprocess, torch
+{top}
+class Model(torch.nn.Module):
+    def forward(self, x):
+        {forward}
+        return x.topk({k}).values
+
+def build():
+    return Model(), (torch.ones(8),)
+"""
+
+
+def model(repo, k, top="", forward="pass"):
+    repo.write("lowercheck.yaml", CONFIG)
+    repo.write("model.py", MODEL.format(top=top, forward=forward, k=k))
+
+
+def k_of(repo):
+    """The `k` that the facts show, and whether they were cached."""
+    result = repo.check_one()
+    return int(result.leftovers[0].tensors.rpartition("[")[2].rstrip("]")), result.cached
+
+
+def needs_no_worker(repo, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(repo.engine, "_lower", None)
+        return repo.check_one().cached
+
+
+def safetensors_file(path, k):
+    header = json.dumps({"k": {"dtype": "I32", "shape": [], "data_offsets": [0, 4]}}).encode()
+    path.write_bytes(struct.pack("<Q", len(header)) + header + struct.pack("<i", k))
+
+
+@pytest.mark.parametrize(
+    ("k", "top", "forward", "file", "text"),
+    [
+        ("outer.K", "import outer", "pass", "inner.py", "K = {}"),
+        ("inner.K", "", "import inner", "inner.py", "K = {}"),
+        ("K", "K = json.load(open('k.json'))", "pass", "k.json", "{}"),
+        ("int(pathlib.Path(__file__).with_name('k').read_text())", "", "pass", "k", "{}"),
+        ("K", "import numpy\nK = int(numpy.loadtxt('k' + '.txt'))", "pass", "k.txt", "{}"),
+        ("K", "K = int(subprocess.check_output('cat k', shell=True))", "pass", "k", "{}"),
+    ],
+)
+def test_an_edit_of_the_same_size_and_time_is_noticed(repo, k, top, forward, file, text):
+    repo.write("outer.py", "from inner import K")
+    model(repo, k, top, forward)
+    before = repo.write(file, text.format(2)).stat()
+    assert (k_of(repo), k_of(repo)) == ((2, False), (2, True))
+    os.utime(repo.write(file, text.format(3)), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert k_of(repo) == (3, False)
+
+
+def test_weights_read_by_safetensors_or_torch(repo):
+    import torch
+
+    savers = {
+        "from safetensors.torch import load_file\nK = int(load_file('k')['k'])": safetensors_file,
+        "K = torch.load('k')": lambda path, k: torch.save(k, path),
+    }
+    for offset, (top, save) in enumerate(savers.items()):
+        model(repo, "K", top)
+        for k in (2 + 2 * offset, 3 + 2 * offset):
+            save(repo.path / "k", k)
+            assert k_of(repo) == (k, False)
+
+
+def test_a_file_that_appears_or_goes(repo, monkeypatch):
+    model(repo, "len(list(pathlib.Path('parts').iterdir())) + os.path.exists('extra')")
+    repo.write("parts/a", "")
+    assert (k_of(repo), needs_no_worker(repo, monkeypatch)) == ((1, False), True)
+    repo.write("parts/b", "")
+    assert k_of(repo) == (2, False)
+    repo.write("extra", "")
+    assert k_of(repo) == (3, False)
+    shutil.rmtree(repo.path / "parts")
+    assert repo.check_one().error.type == "FileNotFoundError"
+
+
+def test_a_new_file_that_shadows_an_import(repo):
+    model(repo, "getattr(wave, 'K', 2)", "import wave")
+    assert k_of(repo) == (2, False)
+    repo.write("wave.py", "K = 3")
+    assert k_of(repo) == (3, False)
+    repo.write("wave/__init__.py", "K = 4")
+    assert k_of(repo) == (4, False)
+
+
+def test_only_a_variable_that_the_model_reads_matters(repo, monkeypatch):
+    model(repo, "int(os.environ.get('TOP_K', 2))")
+    assert k_of(repo) == (2, False)
+    monkeypatch.setenv("UNRELATED", "1")
+    monkeypatch.setenv("PATH", os.environ["PATH"] + os.pathsep + "/nowhere")
+    assert needs_no_worker(repo, monkeypatch)
+    monkeypatch.setenv("TOP_K", "3")
+    repo.engine.__exit__()  # a warm worker has the variables of its start
+    assert k_of(repo) == (3, False)
+
+
+def test_unrelated_files_and_verdict_settings_need_no_worker(repo, monkeypatch):
+    model(repo, 2)
+    assert repo.check_one().status == "fail"
+    repo.write("README.md", "Hello")
+    repo.write("train.py", "import model")
+    repo.write("lowercheck.yaml", CONFIG + "allow: aten.topk.default\n")
+    assert needs_no_worker(repo, monkeypatch)
+    assert repo.report.passed
+
+
+def test_an_edit_that_changes_no_graph_lowers_nothing_and_moves_the_lines(repo, monkeypatch):
+    model(repo, 2)
+    before = repo.check_one().leftovers[0]
+    model(repo, 2, top="# one\n# two\n# three")
+    result = repo.check_one()
+    assert (result.cached, result.leftovers[0].line, result.leftovers[0].code) == (
+        True,
+        before.line + 2,
+        before.code,
+    )
+    assert needs_no_worker(repo, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Linear(8, 8)", "Linear(8, 8, bias=False)"),
+        ("ones(1, 8)", "zeros(1, 8)"),
+        ("seed(1)", "seed(2)"),
+        ("* 2", "* 3"),
+    ],
+)
+def test_only_the_edited_model_is_lowered(repo, old, new):
+    repo.write(
+        "models.py",
+        """
+        import torch
+        def edited():
+            torch.manual_seed(1)
+            data = [torch.eye(1, 8) * 2]
+            return {"model": torch.nn.Linear(8, 8), "args": torch.ones(1, 8), "calibration": data}
+        def other():
+            return torch.nn.ReLU(), torch.rand(2)
+        """,
+    )
+    repo.check("targets: vulkan\nmodels: {a: {factory: 'models.py:edited'}, b: {factory: 'models.py:other'}}")
+    repo.edit("models.py", old, new)
+    assert [result.cached for result in repo.check().values()] == [False, True]
+
+
+def test_an_option_or_emit_lowers_again(repo, tmp_path):
+    model(repo, 2)
+    repo.check_one()
+    assert not repo.check_one(emit=tmp_path).cached
+    assert (tmp_path / "m.vulkan.pte").read_bytes()[4:6] == b"ET"
+    assert not repo.check_one(CONFIG + "options: {force_fp16: true}").cached
+
+
+@pytest.mark.parametrize("model_imports", ["", "import knobs"])
+def test_an_edit_to_what_a_teams_pass_imports(repo, model_imports):
+    model(repo, 2, top=model_imports)
+    repo.write("knobs.py", "FAIL = False")
+    repo.write("passes.py", "from knobs import FAIL\ndef check(module):\n    assert not FAIL")
+    assert repo.check_one(CONFIG + "passes: passes.py:check").error is None
+    repo.write("knobs.py", "FAIL = True")
+    assert repo.check_one().error.pass_ == "check"
+
+
+def test_a_model_file_that_steers_executorch_is_part_of_the_lowering(repo):
+    top = (
+        "from executorch.backends.vulkan import op_registry\nif {}: op_registry.vulkan_supported_ops.clear()"
+    )
+    for cleared, leftovers in ((False, 1), (True, 2)):
+        model(repo, 2, top.format(cleared), "x = x.tanh()")
+        assert len(repo.check_one().leftovers) == leftovers
+
+
+def test_a_time_out_or_a_kill_is_not_cached(repo):
+    for forward in ("__import__('time').sleep(60)", "os.kill(os.getpid(), 9)"):
+        model(repo, 2, forward=forward)
+        results = [repo.check_one(CONFIG + "timeout: 2") for _ in range(2)]
+        assert [(result.error.type in ("Timeout", "Killed"), result.cached) for result in results] == [
+            (True, False)
+        ] * 2
+
+
+def test_a_damaged_entry_is_a_miss_and_another_checkout_hits(repo, tmp_path):
+    model(repo, 2)
+    repo.check_one()
+    copy = shutil.copytree(repo.path, tmp_path / "elsewhere")
+    assert repo_without_workers(copy)
+    (entry,) = (repo.path / ".lowercheck_cache/pairs").iterdir()
+    entry.write_bytes(entry.read_bytes().replace(b"aten.topk", b"aten.tanh"))
+    assert k_of(repo) == (2, False)
+
+
+def repo_without_workers(folder):
+    from lowercheck.run.engine import Engine
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Engine, "_lower", None)
+        return lowercheck.check(folder).results[0].cached
+
+
+def test_an_upgraded_package_and_an_edit_to_an_editable_executorch(repo, tmp_path, monkeypatch):
+    installed = Path(importlib.util.find_spec("executorch").submodule_search_locations[0])
+    source = tmp_path / "checkout"  # first on the path, as an editable install is
+    backend = shutil.copytree(installed / "backends/vulkan", source / "executorch/backends/vulkan")
+    for entry in (*installed.iterdir(), *(installed / "backends").iterdir()):
+        if not (link := source / entry.relative_to(installed.parent)).exists():
+            link.symlink_to(entry)
+    monkeypatch.setenv("PYTHONPATH", str(source))
+    model(repo, 2)
+    assert (k_of(repo), k_of(repo)) == ((2, False), (2, True))
+    (source / "helper-2.0.dist-info").mkdir()
+    assert k_of(repo) == (2, False)
+    partitioner = backend / "partitioner/vulkan_partitioner.py"
+    partitioner.write_text(partitioner.read_text().replace("no operator implementation", "not today"))
+    assert repo.check_one().leftovers[0].reason == "not today"

@@ -1,0 +1,90 @@
+"""A model that misbehaves costs only its own pair."""
+
+import os
+from pathlib import Path
+
+import psutil
+import pytest
+
+MODELS = """
+import ctypes, os, subprocess, sys, time, torch
+def good():
+    return torch.nn.ReLU(), torch.ones(2)
+def bad():
+    {statement}
+    return good()
+"""
+CONFIG = """
+targets: vulkan
+models:
+  bad: {factory: 'models.py:bad', timeout: 8}
+  good: {factory: 'models.py:good'}
+"""
+
+
+def run(repo, statement):
+    repo.write("models.py", MODELS.format(statement=statement))
+    bad, good = repo.check(CONFIG).values()
+    assert good.status == "pass"
+    return bad
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "line"),
+    [
+        ("raise ValueError('no') from KeyError('the real one')", "KeyError", 5),
+        ("sys.exit(0)", "SystemExit", 5),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt", 5),
+        ("ctypes.string_at(0)", "SIGSEGV", 5),
+        ("time.sleep(600)", "Timeout", 5),
+        ("input()", "EOFError", 5),
+        ("bytearray(2**60)", "MemoryError", 5),
+        ("os._exit(0)", "Exit", None),
+        ("os.kill(os.getpid(), 9)", "Killed", None),
+        ("os.fork() or time.sleep(600); os._exit(3)", "Exit", None),
+    ],
+)
+def test_a_model_that_fails(repo, statement, kind, line):
+    result = run(repo, statement)
+    assert (result.status, result.error.stage, result.error.type) == ("error", "load", kind)
+    assert (result.error.file, result.error.line) == (("models.py", line) if line else ("lowercheck.yaml", 3))
+    assert Path(result.error.log).is_file()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "[os.write(1, b'x' * 2**20) for _ in range(200)]",
+        "os.chdir('/')",
+        "sys.stdout.close(); sys.stderr.close()",
+        "torch.set_num_threads(4); torch.rand(512, 512) @ torch.rand(512, 512)",
+        "sys.argv[1:] and sys.exit('the worker has arguments that argparse would refuse')",
+    ],
+)
+def test_a_model_that_is_only_rude(repo, statement):
+    assert run(repo, statement).status == "pass"
+
+
+def test_a_child_that_the_model_leaves_is_ended(repo):
+    daemon = "subprocess.run('sleep 600 & echo $! > pid', shell=True, start_new_session=True)"
+    assert run(repo, daemon).status == "pass"
+    pid = int((repo.path / "pid").read_text())
+    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_root_worker_is_replaced_when_it_is_killed(repo):
+    repo.write("models.py", MODELS.format(statement="os.kill(os.getppid(), 9)"))
+    repo.check(CONFIG, models=["bad"])
+    assert repo.check_one(models=["good"]).status == "pass"
+
+
+def test_model_code_sees_no_token(repo, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "secret")
+    repo.engine.__exit__()
+    assert run(repo, "assert 'secret' not in os.environ.values()").status == "pass"
+
+
+def test_a_cache_that_cannot_be_written_costs_a_note_and_not_the_verdict(repo, monkeypatch):
+    monkeypatch.setenv("LOWERCHECK_CACHE_DIR", os.devnull + "/cache")
+    assert run(repo, "raise ValueError").error.log is None
+    assert "The cache and logs were not saved" in repo.report.notes[0]

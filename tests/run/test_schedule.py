@@ -1,0 +1,68 @@
+import threading
+import time
+
+import pytest
+
+from lowercheck.run import capacity
+from lowercheck.run.schedule import Job, Schedule
+
+
+def test_builds_come_first_and_then_the_longest_lowering():
+    order = []
+
+    def job(name, cost=0, following=()):
+        return Job(lambda: order.append(name) or list(following), cost)
+
+    builds = [job("a", following=[job("a1", 1), job("a9", 9)]), job("b", following=[job("b5", 5)])]
+    Schedule(builds, lambda: 2**40).run(1, lambda: None)
+    assert order == ["a", "b", "a9", "b5", "a1"]
+
+
+@pytest.mark.parametrize(("memory", "most"), [(5, 1), (25, 2), (1000, 4)])
+def test_jobs_run_together_only_as_far_as_memory_allows(memory, most):
+    running, peaks, enough = [], [], threading.Event()
+
+    def work():
+        running.append(1)
+        peaks.append(len(running))
+        if len(running) == most:
+            enough.set()
+        enough.wait(10)
+        time.sleep(0.02)
+        running.pop()
+        return []
+
+    Schedule([Job(work, memory=10) for _ in range(6)], lambda: memory).run(4, lambda: None)
+    assert (max(peaks), len(peaks)) == (most, 6)
+
+
+def test_an_exception_stops_the_other_jobs():
+    aborted = threading.Event()
+    jobs = [Job(lambda: aborted.wait(60) and []), Job(lambda: 1 / 0)]
+    with pytest.raises(ZeroDivisionError):
+        Schedule(jobs, lambda: 2**40).run(2, aborted.set)
+    assert aborted.is_set()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "cpu.max": "50000 100000",
+            "memory.max": "1000",
+            "memory.current": "700",
+            "memory.stat": "inactive_file 100",
+        },
+        {
+            "cpu/cpu.cfs_quota_us": "100000",
+            "cpu/cpu.cfs_period_us": "100000",
+            "memory/memory.limit_in_bytes": "1000",
+            "memory/memory.usage_in_bytes": "600",
+        },
+    ],
+)
+def test_a_containers_limits_count(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (capacity.cores(tmp_path), capacity.free_memory(tmp_path)) == (1, 400)
