@@ -8,7 +8,7 @@ from lowercheck.explain import repro
 from lowercheck.jobs import Reproduction
 from lowercheck.results import Crash, Result
 
-SKIP_CONCAT = "x = x + x\nreturn torch.cat((x, F.relu6(self.secret_conv(x))), 1)"
+SKIP_CONCAT = "return torch.cat((x, F.relu6(self.secret_conv(x))), 1).flatten(1)"
 MANY_KINDS = """\
 with torch.autocast("cpu", enabled=False):
     x = x * 2
@@ -17,8 +17,8 @@ self.secret_count.add_(1)
 return torch.special.i0(y.split(3, 1)[0]).masked_fill(self.secret_count > 0, float("-inf"))"""
 
 
-def reproduced(explainer, folder, weights=False):
-    explainer.reproduce(folder, weights=weights, seconds=300)
+def reproduced(explainer, folder, weights=False, seconds=300):
+    explainer.reproduce(folder, weights=weights, seconds=seconds)
     return explainer.explanations[0].reproduction
 
 
@@ -49,9 +49,9 @@ def test_a_mismatch_keeps_the_operators_that_make_it(explainer, tmp_path):
 def test_a_failure_that_needs_the_values_says_so(explainer, tmp_path):
     settings = "passes: [executorch.backends.arm._passes:InsertInt32CastsAfterInt64PlaceholdersPass]"
     found = explainer("return x.float()", "tosa-fp", example="torch.tensor([2**31 + 5])", settings=settings)
-    assert "--with-weights" in reproduced(found, tmp_path).problem
+    assert "--with-weights" in reproduced(found, tmp_path, seconds=0).problem
     assert list(tmp_path.iterdir()) == []
-    assert reproduced(found, tmp_path, weights=True).problem is None
+    assert reproduced(found, tmp_path, weights=True, seconds=0).problem is None
     assert sorted(file.name for file in tmp_path.iterdir()) == ["repro.py", "tensors.pt"]
 
 

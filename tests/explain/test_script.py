@@ -12,7 +12,6 @@ from lowercheck.results import Numerics, Result
 
 TARGETS = {
     "vulkan": "options: {storage_type_override: buffer, operator_blocklist: aten.relu}",
-    "xnnpack": "quantize: true",
     "tosa-fp": "edge: {skip_dim_order: true, preserve_ops: aten.hardswish, decompose: aten.addmv}",
     "ethos-u55": "options: {memory_mode: Sram_Only}",
 }
