@@ -72,7 +72,7 @@ class Rewrite(Struct, kw_only=True):
     changed: dict[str, int] = {}
 
 
-class PassRun(Struct, kw_only=True):
+class PassRun(Struct, kw_only=True, omit_defaults=True):
     """One run of one pass."""
 
     name: str

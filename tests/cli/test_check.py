@@ -117,7 +117,8 @@ sys.path.append({str(cold.path / "lib")!r})
 class Finder:
     def find_spec(name, path=None, target=None):
         if name == "by_finder":
-            return importlib.util.spec_from_file_location(name, {str(cold.path / "vendor/by_finder/__init__.py")!r})
+            file = {str(cold.path / "vendor/by_finder/__init__.py")!r}
+            return importlib.util.spec_from_file_location(name, file)
 sys.meta_path.append(Finder)
 """)
     cold.edit("model.py", "import torch", "import torch, by_path, by_finder")

@@ -90,7 +90,7 @@ def test_saved_weights_and_programs(repo):
         == results["safe/vulkan"].pte_sha256
         != results["random/vulkan"].pte_sha256
     )
-    assert results["dynamic/xnnpack"].steps[0].bytes_in == 16 * 8
+    assert results["dynamic/xnnpack"].steps[0].bytes_in == 16 * 8 * 4
     quantised = {
         name for name, result in results.items() if any(r.stage == "quantize" for r in result.rewrites)
     }

@@ -59,7 +59,12 @@ def command(
             plan = load_plan(path)
             report = api.run(engine, plan, request)
             write_report(
-                report, format=format, output=output, verbose=verbose, template=plan.template, config=path
+                report,
+                format=format,
+                output=output,
+                verbose=verbose or all_passes,
+                template=plan.template,
+                config=path,
             )
             return 0 if report.passed else 1
 

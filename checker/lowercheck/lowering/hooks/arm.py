@@ -2,6 +2,7 @@
 
 import csv
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ def observe(seen: Observations) -> None:
         return result
 
     def vela(stock: Callable[..., Any], arguments: list[str]) -> Any:
+        # ExecuTorch splits the arguments at every space, those in the temporary folder's path too.
+        temporary = tempfile.gettempdir()
+        joined = " ".join(arguments).replace(temporary, "\0")
+        arguments = [word.replace("\0", temporary) for word in joined.split(" ")]
         status = stock(arguments)
         folder = next(
             word.partition("=")[2] for word in reversed(arguments) if word.startswith("--output-dir=")

@@ -52,6 +52,6 @@ def defining(base: type, method: str) -> Iterator[type]:
         kind = waiting.pop()
         if method in vars(kind):
             yield kind
-        below: list[type] = [sub for sub in type.__subclasses__(kind) if sub not in seen]
+        below = set[type](type.__subclasses__(kind)) - seen
         seen.update(below)
         waiting += below
