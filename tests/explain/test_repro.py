@@ -8,7 +8,7 @@ from lowercheck.explain import repro
 from lowercheck.jobs import Reproduction
 from lowercheck.results import Crash, Result
 
-SKIP_CONCAT = "return torch.cat((x, F.relu6(self.secret_conv(x))), 1).flatten(1)"
+SKIP_CONCAT = "return torch.cat((x, F.hardtanh(self.secret_conv(x), 0, 6)), 1).flatten(1)"
 MANY_KINDS = """\
 with torch.autocast("cpu", enabled=False):
     x = x * 2

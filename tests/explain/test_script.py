@@ -12,8 +12,7 @@ from lowercheck.results import Numerics, Result
 
 TARGETS = {
     "vulkan": "options: {storage_type_override: buffer, operator_blocklist: aten.relu}",
-    "tosa-fp": "edge: {skip_dim_order: true, preserve_ops: aten.hardswish, decompose: aten.addmv}",
-    "ethos-u55": "options: {memory_mode: Sram_Only}",
+    "ethos-u55": "options: {memory_mode: Sram_Only}\nedge: {preserve_ops: aten.elu, decompose: aten.addmv}",
 }
 
 

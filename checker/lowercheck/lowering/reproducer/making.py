@@ -16,7 +16,7 @@ from lowercheck.lowering.exporting import Model
 from lowercheck.lowering.reproducer import script, settings, source, trials
 from lowercheck.lowering.reproducer.graph import Cut, Graph, NoReproducer, operators
 from lowercheck.lowering.reproducer.shrinking import Shrinker
-from lowercheck.results import Result
+from lowercheck.results import Crash, Result
 
 _SEEDS = 4
 _SLOWEST = 5  # times the whole graph's trial: a part that takes longer hangs
@@ -52,6 +52,7 @@ class _Maker:
         self._deadline = time.monotonic() + wanted.seconds
         self._patience = pair.timeout
         self._last: tuple[Cut, source.Source, Result]  # the latest that failed
+        self._latest_crash: Crash | None = None
         self._minimal = True
 
     def make(self, model: Model) -> Reproduction:
@@ -88,6 +89,9 @@ class _Maker:
             if graph.whole.calls and self._fails(graph, graph.whole, None):
                 self._patience = min(self._patience, 30 + _SLOWEST * (time.monotonic() - began))
                 return graph
+        if (crash := self._latest_crash) and crash.stage == "export":
+            reason = crash.message.partition("\n")[0]
+            raise NoReproducer(f"the graph does not export when it is written out: {crash.type}: {reason}")
         if self._left_out:
             raise NoReproducer(f"the failure does not happen without your own {', '.join(self._left_out)}")
         raise NoReproducer(
@@ -129,6 +133,7 @@ class _Maker:
     def _fails(self, graph: Graph, cut: Cut, seed: int | None) -> bool:
         code = source.write(graph, cut, seed)
         result = self._lower(code, self._patience)
+        self._latest_crash = result.error
         if same := trials.is_same_failure(self._wanted, result):
             self._last = cut, code, result
         return same

@@ -5,12 +5,13 @@ import math
 import operator
 import os
 import signal
+import sys
 import time
 import traceback
+import types
 import warnings
 from collections.abc import Callable
 from multiprocessing import Pipe
-from typing import Any
 
 import msgspec
 import psutil
@@ -18,7 +19,7 @@ import torch
 
 from lowercheck.config.plan import Pair
 from lowercheck.jobs import Entered, Facts, Lower, Message, Reproducer
-from lowercheck.lowering import exporting, models
+from lowercheck.lowering import crashes, exporting, models
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.numerics.eager import eager_outputs
 from lowercheck.lowering.reproducer.source import Source
@@ -56,7 +57,7 @@ def lower_in_fork(context: Context, lower: Lowerer, pair: Pair, source: Source, 
         try:
             context.tracker.after_fork()
             own = dataclasses.replace(context, send=lambda sent: writer.send_bytes(msgspec.json.encode(sent)))
-            lower(own, _build(source, pair), Lower(pair=pair))
+            _build_and_lower(own, lower, pair, source)
         except BaseException:
             traceback.print_exc()
         finally:
@@ -82,9 +83,21 @@ def lower_in_fork(context: Context, lower: Lowerer, pair: Pair, source: Source, 
     return facts.result
 
 
+def _build_and_lower(context: Context, lower: Lowerer, pair: Pair, source: Source) -> None:
+    context.enter("export")
+    try:
+        model = _build(source, pair)
+    except Exception as error:
+        result = Result(model=pair.model, target=pair.target, error=crashes.describe(context, error))
+        context.send(Facts(result=result, final=True))
+    else:
+        lower(context, model, Lower(pair=pair))
+
+
 def _build(source: Source, pair: Pair) -> exporting.Model:
-    names: dict[str, Any] = {"torch": torch, "aten": torch.ops.aten, "math": math, "operator": operator}
-    names |= {"tensors": source.tensors, "__name__": "__main__"}
+    # Dynamo, which traces branches, finds a function's globals through `sys.modules`.
+    names = vars(sys.modules.setdefault("_reproducer", types.ModuleType("_reproducer")))
+    names.update(torch=torch, aten=torch.ops.aten, math=math, operator=operator, tensors=source.tensors)
     exec(compile(source.text, "<reproducer>", "exec"), names)
     method = models.Method(names["model"], names["inputs"], dynamic_shapes=names["dynamic_shapes"])
     with torch.no_grad():
