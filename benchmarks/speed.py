@@ -33,8 +33,9 @@ def blocks(count, width=8):
 def row(situation: str, ours: float, other: float, remark: str = "", unit: str = "s") -> None:
     ratio = f"{other / ours:.1f}x" if unit == "s" else f"{ours / other:.2f} of it"
     digits = 2 if ours < 2 else 1 if unit == "s" else 0
+    figures = f"{ours:.{digits}f} {unit} | {other:.{min(digits, 1)}f} {unit}"
     print(
-        f"| {situation} | {ours:.{digits}f} {unit} | {other:.{min(digits, 1)}f} {unit} | {ratio} | {remark} |",
+        f"| {situation} | {figures} | {ratio} | {remark} |",
         flush=True,
     )
 

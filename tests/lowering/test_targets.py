@@ -82,3 +82,16 @@ def test_knock_ons_fold_under_their_cause_in_a_helper_function(repo, function):
     (dragged,) = [one for one in result.leftovers if one.role == "knock-on"]
     cause = result.root_cause(dragged)
     assert (cause.op, cause.file, cause.line) == ("aten.argmax.default", "positions.py", 3)
+
+
+def test_bfloat16_runs_on_the_reference_model(function):
+    settings = "{base: tosa-fp, options: {spec: TOSA-1.1+FP+bf16}}"
+    result = variant(function, settings, "x * x + x", inputs="torch.randn(4, 8).bfloat16()")
+    assert (result.partitions, result.numerics.status) == (1, "match")
+
+
+def test_an_input_that_int32_cannot_hold_is_refused(function):
+    result = variant(
+        function, "{base: vulkan, export: {int32_inputs: true}}", "x + 1", inputs="torch.tensor([2**40])"
+    )
+    assert "does not fit in int32" in result.error.message

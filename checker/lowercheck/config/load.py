@@ -14,7 +14,7 @@ from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.sharing import check_shared
 from lowercheck.config.sources import source_of
 from lowercheck.config.variants import Target, Targets, check_options
-from lowercheck.config.yaml_file import read_yaml, shown
+from lowercheck.config.yaml_file import parse_yaml, read_yaml, shown
 from lowercheck.errors import ConfigError
 
 CONFIG_NAMES = ("lowercheck.yaml", "lowercheck.yml")
@@ -49,10 +49,10 @@ def find_config(given: Path | None) -> Path:
     )
 
 
-def load_plan(path: Path) -> Plan:
-    """Raises `ConfigError` with the file, the line and the cause."""
+def load_plan(path: Path, text: str | None = None) -> Plan:
+    """Raises `ConfigError` with the file, the line and the cause. `text` stands in for the file's own."""
     path = absolute(path)
-    top = CONFIG.read(read_yaml(path), "the config")
+    top = CONFIG.read(read_yaml(path) if text is None else parse_yaml(path, text.encode()), "the config")
     if not top["models"]:
         raise top.error("models", "no model is registered under 'models'")
     targets = Targets(top.get("variants", {}))

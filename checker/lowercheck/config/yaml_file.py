@@ -68,6 +68,10 @@ def read_yaml(path: Path, max_bytes: int = MAX_BYTES) -> Node:
             content = file.read(max_bytes + 1)
     except OSError as error:
         raise ConfigError(f"cannot read {shown(path)}: {error.strerror}") from error
+    return parse_yaml(path, content, max_bytes)
+
+
+def parse_yaml(path: Path, content: bytes, max_bytes: int = MAX_BYTES) -> Node:
     if len(content) > max_bytes:
         raise ConfigError(f"{shown(path)}: the file is over the limit of {max_bytes:,} bytes")
     try:

@@ -1,10 +1,8 @@
 """Lines to paste into a config, and the pair that the config means once they are in it."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -64,7 +62,7 @@ class Config:
         # An anchor passes a change on to other models. A larger paste spells out what it stood for.
         for paste in self._pastes(self._root, self._values, change, 0, len(self._text.splitlines())):
             try:
-                pairs = _load(self._plan.path, paste.applied_to(self._text)).pairs
+                pairs = load_plan(self._plan.path, paste.applied_to(self._text)).pairs
             except ConfigError as error:
                 problem = error
                 continue
@@ -121,16 +119,6 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 def _dumped(values: Settings, indent: int) -> list[str]:
     text = yaml.dump(values, Dumper=_Dumper, sort_keys=False, width=10**6)
     return [" " * indent + line for line in text.splitlines()]
-
-
-def _load(path: Path, text: str) -> Plan:
-    """What the loader makes of the file at `path` if it held `text`."""
-
-    class Edited(type(path)):  # type: ignore[misc]
-        def open(self, *_: object) -> io.BytesIO:
-            return io.BytesIO(text.encode())
-
-    return load_plan(Edited(path))
 
 
 def _meaning(pairs: tuple[Pair, ...], changed: Pair) -> Any:

@@ -11,7 +11,7 @@ from lowercheck.explain.repro import obstacle
 from lowercheck.jobs import Reproduction
 from lowercheck.report import summary
 from lowercheck.report.findings import report_findings
-from lowercheck.report.terminal import _Terminal
+from lowercheck.report.terminal import Terminal
 from lowercheck.report.text import listed, plain, without_commands
 from lowercheck.results import Report, Result
 from lowercheck.review.phrases import counted
@@ -32,7 +32,7 @@ class _Page:
     def __init__(self, explanation: Explanation, config: str, color: bool) -> None:
         self._found, self._config = explanation, config
         self._report = Report(results=[explanation.result])
-        self._terminal = _Terminal(self._report, color, False, config)
+        self._terminal = Terminal(self._report, color, False, config)
         self._paint, self._say = self._terminal.paint, self._terminal.say
 
     def paragraphs(self, all_passes: bool) -> Iterator[Iterator[str]]:

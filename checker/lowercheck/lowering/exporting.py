@@ -115,7 +115,16 @@ def _export(method: models.Method, settings: Export) -> Exported:
 
 
 def narrowed(values: Any) -> Any:
-    return pytree.tree_map_only(torch.Tensor, lambda x: x.int() if x.dtype == torch.int64 else x, values)
+    def narrow(tensor: Any) -> Any:
+        if tensor.dtype != torch.int64:
+            return tensor
+        if not torch.equal(tensor.int().long(), tensor):
+            raise models.RegistrationError(
+                "`int32_inputs` is set, but an example input does not fit in int32"
+            )
+        return tensor.int()
+
+    return pytree.tree_map_only(torch.Tensor, narrow, values)
 
 
 def _by_position(method: models.Method) -> Any:

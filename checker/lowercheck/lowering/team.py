@@ -41,13 +41,13 @@ def _passes(found: Any, reference: str) -> list[Any]:
     if not callable(found):
         raise RegistrationError(f"{reference} is not a pass: it is a {type(found).__name__}")
     if inspect.isclass(found):
-        return [_NeedsProgram(found) if _required(found) else found()]
+        return [_NeedsProgram(found) if needs_program(found) else found()]
     if inspect.isfunction(found) and not inspect.signature(found).parameters:
         return _passes(found(), reference)
     return [found]
 
 
-def _required(kind: type) -> bool:
+def needs_program(kind: type) -> bool:
     parameters = inspect.signature(kind).parameters.values()
     return any(
         p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters

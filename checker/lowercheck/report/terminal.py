@@ -27,12 +27,12 @@ def render_text(
     report: Report, *, color: bool = False, verbose: bool = False, config: str | None = None
 ) -> str:
     """`config` is the config's path from the reader's folder; by default that is the repository's root."""
-    terminal = _Terminal(report, color, verbose, config or report.config)
+    terminal = Terminal(report, color, verbose, config or report.config)
     paragraphs = ("\n".join(lines) for lines in terminal.paragraphs())
     return without_commands("\n\n".join(filter(None, paragraphs)) + "\n")
 
 
-class _Terminal:
+class Terminal:
     def __init__(self, report: Report, color: bool, verbose: bool, config: str) -> None:
         self.report, self.color, self.verbose, self.config = report, color, verbose, config
 

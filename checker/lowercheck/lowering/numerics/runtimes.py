@@ -82,12 +82,10 @@ def _array(tensor: Any) -> Any:
 
 
 def _tensor(array: Any, like: Any) -> Any:
-    tensor = torch.from_numpy(numpy.array(array))
-    tensor = (
-        tensor.view(like.dtype)
-        if like.dtype == torch.bfloat16 and tensor.element_size() == 2
-        else tensor.to(like.dtype)
-    )
+    if like.dtype == torch.bfloat16:  # numpy has no such type
+        tensor = torch.from_numpy(numpy.array(array).view(numpy.uint16)).view(like.dtype)
+    else:
+        tensor = torch.from_numpy(numpy.array(array)).to(like.dtype)
     order = _memory_order(like)
     return tensor.reshape([like.shape[axis] for axis in order]).permute(
         [order.index(axis) for axis in range(like.dim())]

@@ -43,7 +43,7 @@ def _reference(name: str) -> dict[str, Any]:
     module, _, attribute = name.partition(":")
     found = getattr(importlib.import_module(module), attribute)
     is_class = inspect.isclass(found)
-    arguments = "(program)" if is_class and team._required(found) else "()" if is_class else ""
+    arguments = "(program)" if is_class and team.needs_program(found) else "()" if is_class else ""
     return {"module": module, "name": attribute, "call": attribute + arguments}
 
 
