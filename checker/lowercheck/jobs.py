@@ -134,6 +134,7 @@ class Built(Struct, tag=True, kw_only=True):
     fingerprint: str = ""  # of all that the model hands to a lowering
     lines: list[Line | None] = []  # of each node
     weight_bytes: int = 0
+    multiplications: int = 0
     own: Layer = {}  # what the model read outside the installed libraries
     libraries: Layer = {}
 

@@ -18,7 +18,7 @@ from torch.utils import _pytree as pytree
 from lowercheck.config.plan import Export
 from lowercheck.dependencies import ABSENT
 from lowercheck.jobs import Build, Built, Layer
-from lowercheck.lowering import crashes, models, team
+from lowercheck.lowering import crashes, effort, models, team
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.fingerprint import fingerprint
 from lowercheck.lowering.numerics.eager import eager_outputs
@@ -68,6 +68,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
                         )
                 method.source.model = None
         built, custom_operators = fingerprint(context.places, exported)
+        built.multiplications = sum(effort.multiplications(one.program) for one in exported.values())
         model = Model(exported, context.imports.steering or custom_operators)
     except BaseException as error:
         # What is missing at load time, such as a download, may be there on the next try.

@@ -23,8 +23,6 @@ from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job, Schedule
 from lowercheck.run.store import Store
 
-# Time for each node, roughly and relative to Vulkan's. It only orders the jobs.
-_EFFORT = {"tosa": 2.0, "ethos-u": 2.5}
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
 
 
@@ -184,5 +182,8 @@ def _build_command(pair: Pair) -> Build:
 
 
 def _cost(pair: Pair, built: Built) -> float:
-    effort = _EFFORT.get(pair.pipeline.partitioners[0].backend, 1.0)
-    return len(built.lines) * effort * (2 if pair.pipeline.quantize else 1)
+    """Seconds, roughly. It only orders the jobs."""
+    is_arm = pair.pipeline.partitioners[0].backend in ("tosa", "ethos-u")
+    passes = len(built.lines) * (0.008 if is_arm else 0.006) * (2 if pair.pipeline.quantize else 1)
+    reference_model = built.multiplications / 1e9 if is_arm and pair.pipeline.numerics else 0
+    return passes + reference_model + built.weight_bytes / 1e8
