@@ -7,6 +7,7 @@ import functools
 import importlib.metadata
 import keyword
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +37,7 @@ def install() -> None:
     wrap_attribute(pass_base._ExportPassBase, "_fx", _retrace)
     wrap_attribute(pass_base._ExportPassBase.ExportInterpreter, "run_node", _run_node)
     _list_composite_operators_once()
+    _keep_provenance_cheaply()
 
 
 # --- A graph module's Python code is generated after every pass, and almost never run.
@@ -264,3 +266,18 @@ def _list_composite_operators_once() -> None:
 
     for module in ("exported_program", "decomp_utils"):
         wrap(f"torch.export.{module}:_collect_all_valid_cia_ops", collect)
+
+
+# --- Each node's history is copied in full at every retrace, and a whole stack is formatted for one line.
+
+_USE_ONE_FRAME = (".arm._passes.arm_pass", ".arm._passes.arm_pass_utils", ".transforms.aten_to_dialect_pass")
+
+
+def _keep_provenance_cheaply() -> None:
+    def format_stack(stock: Callable[..., Any], f: Any = None, limit: int | None = None) -> Any:
+        caller = sys._getframe(2)
+        one_frame = caller.f_globals.get("__name__", "").endswith(_USE_ONE_FRAME)
+        return stock(f or caller, limit or (2 if one_frame else None))
+
+    wrap("traceback:format_stack", format_stack)
+    find("torch.fx.traceback:NodeSource").__deepcopy__ = lambda self, _: self  # nothing ever changes one
