@@ -24,7 +24,8 @@ def track_native_reads(tracker: Tracker) -> None:
         setattr(owner, name, noting)
 
     wrap(torch, "from_file")
-    wrap(torch.jit, "load")
+    if hasattr(torch.jit, "load"):  # gone in torch 2.16
+        wrap(torch.jit, "load")
     wrap(torch.export, "load")
     wrap(type(torch.ops), "load_library")
     if importlib.util.find_spec("safetensors"):
