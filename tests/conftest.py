@@ -75,7 +75,7 @@ def _warm(tmp_path_factory):
 def repo(_warm):
     """An empty folder. It is always the same one, since a warm worker belongs to its folder."""
     for entry in _warm.path.iterdir():
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
     return _warm
 
 

@@ -5,6 +5,7 @@ Workers note the value when they first touch the thing. The cache looks it up ag
 
 import hashlib
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Mapping
@@ -15,6 +16,13 @@ from lowercheck.jobs import Project
 
 ABSENT = "-"
 UNKNOWABLE = "?"  # a value that no lookup gives, for something that cannot be checked
+# These differ between a shell, a hook and CI. They count when the user's code reads them, not a library.
+INCIDENTAL_VARIABLES = re.compile(
+    r"_|PATH|PATHEXT|(OLD)?PWD|HOME|USER(NAME)?|LOGNAME|LNAME|SHELL|SHLVL|HOSTNAME|COLUMNS|LINES|CI|TZ"
+    r"|TERM(INFO)?(_.*)?|(NO|FORCE)_COLOR|COLOR(TERM|FGBG)|LANG(UAGE)?|LC_.*|TE?MP(DIR)?"
+    r"|(GIT|GITHUB|RUNNER|PRE_COMMIT|XDG|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
+    r"|PYTHONPATH|LOWERCHECK_CACHE_DIR|TORCHINDUCTOR_CACHE_DIR"
+)
 _PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
 
 
@@ -60,7 +68,8 @@ class Observer:
             # A one-way digest, since a variable may hold a secret.
             return ABSENT if text is None else hashlib.sha256(os.fsencode(text)).hexdigest()
         if kind == "variables":
-            return digest(os.fsencode("\0".join(sorted(self._environment))))
+            names = (name for name in self._environment if not INCIDENTAL_VARIABLES.fullmatch(name))
+            return digest(os.fsencode("\0".join(sorted(names))))
         try:
             return self._of_path(kind, self.path(name))
         except (OSError, ValueError):
@@ -69,6 +78,9 @@ class Observer:
     def _of_path(self, kind: str, path: str) -> str:
         if kind == "module":
             return self._module(path)
+        if kind == "link":
+            target = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
+            return digest(os.fsencode(self.name(target)))
         if kind == "entries":
             names = sorted(set(os.listdir(path)) - {"__pycache__", ".lowercheck_cache", ".git"})
             return digest(os.fsencode("\0".join(names)))

@@ -1,6 +1,7 @@
 import pytest
 
 from lowercheck.errors import SetupError
+from lowercheck.jobs import Project
 from lowercheck.run.environment import Installation, check_releases
 
 
@@ -21,6 +22,22 @@ def test_the_installed_releases_are_supported():
 def test_a_release_that_cannot_work_gets_one_message(versions, message):
     with pytest.raises(SetupError, match=message):
         check_releases(versions)
+
+
+def test_the_stamp_follows_a_rebuild_of_the_same_version_and_not_its_installer(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (info := tmp_path / "executorch-1.6.0.dist-info").mkdir()
+
+    def stamp(*lines):
+        (info / "RECORD").write_text("\n".join(lines))
+        return Installation().stamp(Project(folder="/repo", root="/repo", python_path=()))
+
+    flatc = "executorch/data/bin/flatc,sha256={},9"
+    extras = ("../../../bin/flatc,sha256=c,9", "executorch/data/bin/__pycache__/a.pyc,,")
+    assert stamp(flatc.format("a"), *extras) == stamp(flatc.format("a")) != stamp(flatc.format("b"))
+    before = stamp()
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    assert stamp() != before
 
 
 def test_a_newer_release_runs_with_a_note():

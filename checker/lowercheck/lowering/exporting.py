@@ -67,9 +67,9 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
                             eager_outputs(method.source, method.program) if job.numerics else None
                         )
                 method.source.model = None
-        built, custom_operators = fingerprint(context.places, exported)
+        built, entangled = fingerprint(context, exported)
         built.multiplications = sum(effort.multiplications(one.program) for one in exported.values())
-        model = Model(exported, context.imports.steering or custom_operators)
+        model = Model(exported, entangled)
     except BaseException as error:
         # What is missing at load time, such as a download, may be there on the next try.
         repeatable = context.stage == "export" and crashes.is_repeatable(error)

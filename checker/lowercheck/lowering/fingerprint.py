@@ -1,15 +1,17 @@
 """A digest of all that a model hands to its lowerings, apart from the lines of the user's files."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy
 import torch
 import xxhash
 from torch.utils import _pytree as pytree
 
 from lowercheck.jobs import Built
 from lowercheck.lowering import locations
+from lowercheck.lowering.context import Context
 from lowercheck.lowering.graphs import graph_modules, tensor_digest
-from lowercheck.lowering.places import Places
 
 if TYPE_CHECKING:
     from lowercheck.lowering.exporting import Exported
@@ -17,15 +19,15 @@ if TYPE_CHECKING:
 _STOCK_NAMESPACES = ("aten", "prims", "quantized_decomposed")
 
 
-def fingerprint(places: Places, methods: "dict[str, Exported]") -> tuple[Built, bool]:
-    """Also says whether the graph has custom operators, whose definitions no digest of it covers."""
-    built, hasher, custom = Built(), xxhash.xxh3_128(), False
+def fingerprint(context: Context, methods: "dict[str, Exported]") -> tuple[Built, bool]:
+    """Also says whether the model's code may have a hand in the lowering that no digest covers."""
+    built, hasher, entangled = Built(), xxhash.xxh3_128(), context.imports.steering
 
     def add(*values: Any) -> None:
-        leaves, structure = pytree.tree_flatten(values)
-        hasher.update(repr((structure, [_text(leaf) for leaf in leaves])).encode(errors="replace"))
+        hasher.update(_tree_text(values).encode(errors="replace"))
 
-    add(torch.get_default_dtype())
+    # An entry from before the model began to steer does not depend on the model's files.
+    add(torch.get_default_dtype(), entangled, context.tracker.assigned)
     for name, method in methods.items():
         program, source = method.program, method.source
         add(name, str(program.graph_signature), str(program.range_constraints), str(program.call_spec))
@@ -34,16 +36,16 @@ def fingerprint(places: Places, methods: "dict[str, Exported]") -> tuple[Built, 
         built.weight_bytes += sum(tensor.nbytes for tensor in program.state_dict.values())
         for module in graph_modules(program.graph_module):
             for node in module.graph.nodes:
-                where, meta = locations.of_node(places, node), node.meta
+                where, meta = locations.of_node(context.places, node), node.meta
                 built.lines.append((where.file, where.line) if where.file and where.line else None)
                 facts = (node.op, node.name, _text(node.target), node.args, node.kwargs, where[2:])
                 notes = [meta.get(key) for key in ("nn_module_stack", "torch_fn", "custom")]
                 values = [_type(leaf) for leaf in pytree.tree_leaves(meta.get("val"))]
                 hasher.update(repr((facts, notes, values)).encode(errors="replace"))
                 if isinstance(node.target, torch._ops.OpOverload):
-                    custom |= node.target.namespace not in _STOCK_NAMESPACES
+                    entangled |= node.target.namespace not in _STOCK_NAMESPACES
     built.fingerprint = hasher.hexdigest()
-    return built, custom
+    return built, entangled
 
 
 def _type(value: Any) -> str:
@@ -54,7 +56,17 @@ def _type(value: Any) -> str:
     return repr(value)
 
 
+def _tree_text(values: Any) -> str:
+    leaves, structure = pytree.tree_flatten(values)
+    return repr((structure, [_text(leaf) for leaf in leaves]))
+
+
 def _text(value: Any) -> str:
+    """A `repr` would round the numbers of an array, and leave most of them out."""
+    if isinstance(value, Mapping):  # one that pytree does not know, such as a tokenizer's output
+        return _tree_text(dict(value))
+    if isinstance(value, numpy.ndarray):
+        return f"{value.dtype} {value.shape} {xxhash.xxh3_128_hexdigest(value.tobytes())}"
     if isinstance(value, torch.Tensor):
         return f"{type(value).__name__} {_type(value)} {value.requires_grad} {tensor_digest(value)}"
     return f"{value.__module__}.{value.__name__}" if hasattr(value, "__name__") else repr(value)

@@ -7,7 +7,7 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -26,6 +26,7 @@ class Imports:
         self.model_is_built = False
         self.borrowed = False  # since then, the team's passes have used a module that the model loaded
         self._sealed: set[str] = set()
+        self._patches: dict[str, Callable[[ModuleType], None]] = {}
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -36,6 +37,13 @@ class Imports:
             return stock(loader, name) if is_installed(loader.path) else self._code(loader, name, stock)
 
         loader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+    def patch(self, name: str, change: Callable[[ModuleType], None]) -> None:
+        """Change a module as soon as it is imported, before anyone has taken names from it."""
+        if module := sys.modules.get(name):
+            change(module)
+        else:
+            self._patches[name] = change
 
     def enter_project(self) -> None:
         self._tracker.libraries_only = False
@@ -64,7 +72,7 @@ class Imports:
             for name, module in list(sys.modules.items())
             if isinstance(module, ModuleType) and self._places.user_file(vars(module).get("__file__") or "<")
         }
-        stock = builtins.__import__
+        stock, by_name = builtins.__import__, importlib.import_module
 
         def watched(
             name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -75,29 +83,37 @@ class Imports:
                 self.borrowed |= bool(names & self._sealed - {""})
             return module
 
-        builtins.__import__ = watched
+        def watched_by_name(name: str, package: str | None = None) -> ModuleType:
+            module = by_name(name, package)
+            self.borrowed |= module.__name__ in self._sealed
+            return module
+
+        builtins.__import__, importlib.import_module = watched, watched_by_name
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> Any:
         for folder in sys.path if path is None else path:
             if isinstance(folder, str) and not is_installed(os.path.join(folder, "")):
                 self._tracker.note("module", os.path.join(folder, name.rpartition(".")[2]))
-        return self._in_base(name, path, target) if self._project.work_tree else None
+        if not self._project.work_tree and name not in self._patches:
+            return None
+        specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        spec = next(filter(None, specs), None)
+        if spec and name in self._patches and spec.origin and not self._places.user_file(spec.origin):
+            _after_running(spec.loader, self._patches[name])
+        return spec and self._in_base(spec)
 
-    def _in_base(self, name: str, path: Sequence[str] | None, target: ModuleType | None) -> Any:
+    def _in_base(self, spec: Any) -> Any:
         """An editable install's finder leads to the work tree. Take the base's file instead."""
-        for finder in sys.meta_path:
-            if finder is not self and (spec := finder.find_spec(name, path, target)):
-                folders = [self._redirected(folder) for folder in spec.submodule_search_locations or ()]
-                if spec.origin and (origin := self._redirected(spec.origin)) != spec.origin:
-                    if not os.path.exists(origin):
-                        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
-                    return importlib.util.spec_from_file_location(
-                        name, origin, submodule_search_locations=folders or None
-                    )
-                if folders and folders != list(spec.submodule_search_locations or ()):
-                    spec.submodule_search_locations = folders
-                return spec
-        return None
+        folders = [self._redirected(folder) for folder in spec.submodule_search_locations or ()]
+        if spec.origin and (origin := self._redirected(spec.origin)) != spec.origin:
+            if not os.path.exists(origin):
+                raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
+            return importlib.util.spec_from_file_location(
+                spec.name, origin, submodule_search_locations=folders or None
+            )
+        if folders and folders != list(spec.submodule_search_locations or ()):
+            spec.submodule_search_locations = folders
+        return spec
 
     def _redirected(self, path: str) -> str:
         tree, inside = self._project.work_tree, os.path.join(path, "")
@@ -134,18 +150,31 @@ class Imports:
         return sys.modules[name]
 
     def _code(self, loader: Any, name: str, stock: Any) -> CodeType:
-        self._tracker.note("file", loader.path)
-        if not self._places.user_file(loader.path) and _has_newer_bytecode(loader.path):
-            return stock(loader, name)
+        # A package from outside the repo may serve the lowering too, though the model imported it first.
+        is_library = not self._places.user_file(loader.path)
+        self._tracker.note("file", loader.path, library=is_library)
+        with self._tracker.unobserved():
+            if is_library and _has_newer_bytecode(loader.path):
+                return stock(loader, name)
         # Python trusts a .pyc whose source has the same size and second, and one may be committed.
         source = loader.get_data(loader.path)
         code = loader.source_to_code(source, loader.path)
-        if self._places.user_file(loader.path):
+        if not is_library:
             self.steering |= bool(_STEERS.search(source))
-            for text in _strings(code):  # a file that it names may be opened by native code
+            for text in _strings(code.co_consts):  # a file that it names may be opened by native code
                 for folder in (self._project.folder, os.path.dirname(loader.path)):
                     self._tracker.suspect(os.path.join(folder, text))
         return code
+
+
+def _after_running(loader: Any, change: Callable[[ModuleType], None]) -> None:
+    stock = loader.exec_module
+
+    def exec_module(module: ModuleType) -> None:
+        stock(module)
+        change(module)
+
+    loader.exec_module = exec_module
 
 
 def _leads_to(name: str, base: Path, path: Path) -> bool:
@@ -166,9 +195,9 @@ def _has_newer_bytecode(path: str) -> bool:
         return False
 
 
-def _strings(code: CodeType) -> Iterator[str]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _strings(constant)
+def _strings(constants: tuple[Any, ...]) -> Iterator[str]:
+    for constant in constants:
+        if isinstance(constant, CodeType | tuple):
+            yield from _strings(constant.co_consts if isinstance(constant, CodeType) else constant)
         elif isinstance(constant, str) and len(constant) < 200 and not re.search(r"[\n\0]", constant):
             yield constant

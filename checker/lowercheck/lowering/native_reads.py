@@ -1,46 +1,59 @@
 """Noting the files that native code opens, which no Python function sees."""
 
 import functools
-import importlib.util
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
+from lowercheck.lowering.imports import Imports
 from lowercheck.lowering.tracking import Tracker
 
+# By module. Each takes the path as one of its first two arguments, or under one of `_KEYWORDS`.
+_READERS = {
+    "torch": ("from_file", "jit.load", "export.load", "_ops._Ops.load_library"),
+    "torchvision.io.image": ("read_file",),
+    "cv2": ("imread",),
+    "h5py": ("File.__init__",),
+    "soundfile": ("SoundFile.__init__",),
+    "sqlite3": ("connect",),
+}
+_KEYWORDS = ("filename", "f", "path", "name", "file", "database")
 
-def track_native_reads(tracker: Tracker) -> None:
-    def wrap(owner: Any, name: str) -> None:
-        function: Callable[..., Any] = getattr(owner, name)
 
-        @functools.wraps(function, updated=())
-        def noting(*args: Any, **kwargs: Any) -> Any:
-            for path in (*args[:2], kwargs.get("filename"), kwargs.get("f"), kwargs.get("path")):
-                if path != "pt":  # safetensors' framework
-                    tracker.note("file", path)
-            return function(*args, **kwargs)
+def track_native_reads(tracker: Tracker, imports: Imports) -> None:
+    for module, names in _READERS.items():
+        imports.patch(module, functools.partial(_wrap_readers, tracker, names))
+    imports.patch("safetensors", functools.partial(_wrap_safe_open, tracker))
 
-        setattr(owner, name, noting)
 
-    wrap(torch, "from_file")
-    if hasattr(torch.jit, "load"):  # gone in torch 2.16
-        wrap(torch.jit, "load")
-    wrap(torch.export, "load")
-    wrap(type(torch.ops), "load_library")
-    if importlib.util.find_spec("safetensors"):
-        import safetensors
+def _wrap_readers(tracker: Tracker, names: tuple[str, ...], module: Any) -> None:
+    for dotted in names:
+        *above, name = dotted.split(".")
+        owner = functools.reduce(lambda found, part: getattr(found, part, None), above, module)
+        if hasattr(owner, name):
+            setattr(owner, name, _noting(tracker, getattr(owner, name)))
 
-        stock = safetensors.safe_open
 
-        class Opener(type):
-            """Stands in for a class that cannot be subclassed, and that annotations use as a type."""
+def _noting(tracker: Tracker, function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function, updated=())
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        for path in (*args[:2], *map(kwargs.get, _KEYWORDS)):
+            tracker.note("file", path)
+        return function(*args, **kwargs)
 
-            def __call__(cls, filename: Any, *args: Any, **kwargs: Any) -> Any:
-                tracker.note("file", filename)
-                return stock(filename, *args, **kwargs)
+    return noting
 
-            def __instancecheck__(cls, instance: object) -> bool:
-                return isinstance(instance, stock)
 
-        safetensors.safe_open = Opener("safe_open", (), {})
+def _wrap_safe_open(tracker: Tracker, safetensors: Any) -> None:
+    stock = safetensors.safe_open
+
+    class Opener(type):
+        """Stands in for a class that cannot be subclassed, and that annotations use as a type."""
+
+        def __call__(cls, filename: Any, *args: Any, **kwargs: Any) -> Any:
+            tracker.note("file", filename)
+            return stock(filename, *args, **kwargs)
+
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, stock)
+
+    safetensors.safe_open = Opener("safe_open", (), {})

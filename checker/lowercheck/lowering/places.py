@@ -16,7 +16,7 @@ def _folders(*paths: str) -> tuple[str, ...]:
 
 
 OWN = _folders(os.path.dirname(os.path.dirname(__file__)))
-_SITE = _folders(
+SITE = _folders(
     *site.getsitepackages(),
     site.getusersitepackages(),
     *(entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
@@ -25,12 +25,12 @@ _STANDARD = _folders(sysconfig.get_path("stdlib"))
 
 
 def is_installed(path: str) -> bool:
-    return path.startswith(_SITE + _STANDARD + OWN)
+    return path.startswith(SITE + _STANDARD + OWN)
 
 
 def is_plumbing(path: str) -> bool:
     """The standard library and lowercheck, which only pass a call on."""
-    return path.startswith(("<frozen", *OWN)) or (path.startswith(_STANDARD) and not path.startswith(_SITE))
+    return path.startswith(("<frozen", *OWN)) or (path.startswith(_STANDARD) and not path.startswith(SITE))
 
 
 class Places:
@@ -49,7 +49,7 @@ class Places:
         return os.path.relpath(path, self.project.folder).replace(os.sep, "/")
 
     def library_file(self, path: str) -> str:
-        for folder in (*_SITE, *_STANDARD):
+        for folder in (*SITE, *_STANDARD):
             if path.startswith(folder):
                 return path[len(folder) :].replace(os.sep, "/")
         return "/".join(path.split(os.sep)[-3:])

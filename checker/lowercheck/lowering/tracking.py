@@ -1,9 +1,13 @@
 """Noting what this process reads, so that the cache can tell when its facts no longer hold."""
 
+import _io
 import builtins
 import contextlib
 import functools
+import glob
+import inspect
 import io
+import multiprocessing.process
 import os
 import re
 import subprocess
@@ -15,37 +19,35 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from lowercheck.dependencies import UNKNOWABLE, Observer
+from lowercheck.dependencies import INCIDENTAL_VARIABLES, UNKNOWABLE, Observer
 from lowercheck.jobs import Layer
-from lowercheck.lowering.places import Places, is_installed, is_plumbing
+from lowercheck.lowering.places import OWN, SITE, Places, is_installed, is_plumbing
 
-# These differ between a shell, a hook and CI. They count when the user's code reads them, not a library.
-_INCIDENTAL = re.compile(
-    r"_|PATH|PATHEXT|(OLD)?PWD|HOME|USER(NAME)?|LOGNAME|LNAME|SHELL|SHLVL|HOSTNAME|TERM.*|COLUMNS|LINES|CI|TZ"
-    r"|(NO|FORCE)_COLOR|COLOR.*|LANG(UAGE)?|LC_.*|TE?MP(DIR)?|(GIT|GITHUB|RUNNER|PRE_COMMIT|XDG|PYTEST|SSH).*"
-    r"|VIRTUAL_ENV.*|PYTHONPATH|LOWERCHECK_CACHE_DIR|TORCHINDUCTOR_CACHE_DIR"
-)
 # They copy the whole environment for their own subprocesses and proxies, and probe the machine.
 _INFRASTRUCTURE = re.compile(
     r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
     r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo)(\.|$)"
 )
-_MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib", "/bin/", "/sbin/")
+_MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+# What these read is the import path, or source that an import has noted.
+_INTROSPECTION = ("importlib.metadata", "linecache", "inspect")
+_PATH_SCANNERS = ("importlib_metadata", "pkg_resources")
+_DATA_FILE = re.compile(r"\.(?!py$|lock$|log$)[a-z0-9]{1,12}$", re.IGNORECASE)
 
 
 class Tracker:
     def __init__(self, places: Places, scratch: str) -> None:
         self._places, self._scratch = places, scratch
-        self._above = os.path.join(places.project.root, "")
+        self._landmarks = (os.path.join(places.project.root, ""), *SITE)
         self._environment = dict(os.environ)
-        self._observer = Observer(places.project, self._environment)
-        self._since = time.time_ns()
+        self._look_afresh()
         self._own: Layer = {}
         self._libraries: Layer = {}
         self._written: set[str] = set()
         self._modules: set[str] = set()
         self._state = threading.local()
         self.libraries_only = True  # none of the user's code has run yet
+        self.assigned: dict[str, str | None] = {}  # the variables that the user's code has set
 
     def take(self) -> tuple[Layer, Layer]:
         """What was touched since the last call: outside the installed libraries, and inside them."""
@@ -56,25 +58,28 @@ class Tracker:
                 self._note_module(path)
         taken = self._own, self._libraries
         self._own, self._libraries = {}, {}
-        self._observer, self._since = Observer(self._places.project, self._environment), time.time_ns()
+        self._look_afresh()
         return taken
 
     def after_fork(self) -> None:
+        self._look_afresh()
+
+    def _look_afresh(self) -> None:
         self._observer, self._since = Observer(self._places.project, self._environment), time.time_ns()
 
-    def note(self, kind: str, path: object) -> None:
-        """`kind` is "file" for its content, "exists", "entries" for a folder's, or "module"."""
+    def note(self, kind: str, path: object, *, library: bool = False) -> None:
+        """`kind` is "file" for its content, "exists", "entries" for a folder's, "link" or "module"."""
         if getattr(self._state, "busy", False) or not isinstance(path, str | bytes | os.PathLike):
             return
         self._state.busy = True
         try:
-            full = os.path.abspath(os.fsdecode(path))
+            full = _absolute(path)
             installed = is_installed(full)
             if full in self._written or full.startswith(self._scratch) or (installed and kind != "file"):
                 return
-            if kind == "exists" and self._above.startswith(os.path.join(full, "")):
+            if kind == "exists" and any(mark.startswith(os.path.join(full, "")) for mark in self._landmarks):
                 return  # resolving any path looks at the folders above it
-            layer = self._libraries if installed else self._own
+            layer = self._libraries if installed or library else self._own
             key = f"{kind}:{self._observer.name(full)}"
             if not key.isascii() and key.encode(errors="replace").decode() != key:
                 layer["file:a name that is not UTF-8"] = UNKNOWABLE
@@ -94,41 +99,62 @@ class Tracker:
         finally:
             self._state.busy = False
 
-    def give_up(self, why: str) -> None:
-        self._own[f"file:{why}"] = UNKNOWABLE
+    def _give_up(self) -> None:
+        self._own["file:whatever a subprocess read"] = UNKNOWABLE
 
     def _note_module(self, path: str) -> None:
         """Libraries' modules are noted afterwards, which costs an import nothing."""
-        if is_plumbing(path) and "lowercheck" not in path:
+        if is_plumbing(path) and not path.startswith(OWN):
             return  # Python's version stands for the standard library
         if is_installed(path) or not path.endswith(".py"):
             self.note("file", path)
-            if os.path.exists(path) and os.stat(path).st_ctime_ns >= self._since:
-                self._libraries[f"file:{self._observer.name(path)}"] = UNKNOWABLE
+            with self.unobserved(), contextlib.suppress(OSError):
+                if os.stat(path).st_ctime_ns >= self._since:
+                    self._libraries[f"file:{self._observer.name(path)}"] = UNKNOWABLE
 
     def install(self) -> None:
         builtins.open = io.open = _before(io.open, self._opened)
+        io.open_code = _io.open_code = _before(io.open_code, self._opened_code)
         os.open = _before(os.open, self._opened_raw)
-        for name, kind in (("stat", "exists"), ("lstat", "exists"), ("access", "exists")):
-            setattr(os, name, _before(getattr(os, name), functools.partial(self._looked, kind)))
-        for name in ("listdir", "scandir"):
-            setattr(os, name, _before(getattr(os, name), functools.partial(self._looked, "entries")))
+        looks = {
+            "exists": ("stat", "lstat", "access"),
+            "entries": ("listdir", "scandir"),
+            "link": ("readlink",),
+        }
+        for kind, names in looks.items():
+            for name in names:
+                setattr(os, name, _before(getattr(os, name), functools.partial(self._looked, kind)))
+        _update_copies()
         variables = type(os.environ)
         variables.__getitem__ = _before(variables.__getitem__, self._read_variable)  # type: ignore[method-assign]
         variables.__iter__ = _before(variables.__iter__, self._listed_variables)  # type: ignore[method-assign]
+        variables.__setitem__ = _before(variables.__setitem__, self._set_variable)  # type: ignore[method-assign]
+        variables.__delitem__ = _before(variables.__delitem__, self._set_variable)  # type: ignore[method-assign]
         subprocess.Popen.__init__ = _before(subprocess.Popen.__init__, self._ran)  # type: ignore[method-assign]
-        os.system = _before(os.system, self._ran)
+        for name in ("system", "fork"):
+            if hasattr(os, name):
+                setattr(os, name, _before(getattr(os, name), self._ran))
+        process = multiprocessing.process.BaseProcess  # a DataLoader's workers, whoever starts them
+        process.start = _before(process.start, lambda _: self._give_up())  # type: ignore[method-assign]
 
     def _opened(self, file: object = None, mode: str = "r", *_: object, **__: object) -> None:
-        self._touched(file, creates="w" in mode or "x" in mode, reads="r" in mode or "+" in mode)
+        self._touched(file, creates="w" in mode, reads="r" in mode or "+" in mode, if_new="x" in mode)
+
+    def _opened_code(self, path: object = None) -> None:
+        """How `runpy`, `pkgutil.get_data`, imports from a zip and import hooks read."""
+        if isinstance(path, str) and not path.endswith(".pyc") and not is_installed(path):
+            self.note("file", path)
 
     def _opened_raw(self, path: object = None, flags: int = 0, *_: object, **options: object) -> None:
         if options.get("dir_fd") is None:
-            self._touched(path, creates=bool(flags & (os.O_TRUNC | os.O_EXCL)), reads=not flags & os.O_WRONLY)
+            creates, if_new = bool(flags & os.O_TRUNC), bool(flags & os.O_EXCL)
+            self._touched(path, creates=creates, reads=not flags & os.O_WRONLY, if_new=if_new)
 
-    def _touched(self, path: object, *, creates: bool, reads: bool) -> None:
-        if creates and isinstance(path, str | bytes | os.PathLike):
-            self._written.add(os.path.abspath(os.fsdecode(path)))
+    def _touched(self, path: object, *, creates: bool, reads: bool, if_new: bool) -> None:
+        if not isinstance(path, str | bytes | os.PathLike):
+            return
+        if creates or (if_new and not os.path.lexists(path)):
+            self._written.add(_absolute(path))
         elif reads and not self._is_incidental(path, "file"):
             self.note("file", path)
 
@@ -140,10 +166,10 @@ class Tracker:
                 self.suspect(path)
 
     def suspect(self, path: object) -> None:
-        """Note a path that native code may read, if a file of the user's is there."""
+        """Note a path that native code may read, if it looks like a data file's."""
         if isinstance(path, str | os.PathLike) and not getattr(self._state, "busy", False):
             text = os.fspath(path)
-            if isinstance(text, str) and re.search(r"\.(?!py$|lock$|log$)[a-z0-9]{1,12}$", text):
+            if isinstance(text, str) and _DATA_FILE.search(text):
                 self.note("file", text)
 
     def _is_incidental(self, path: object, kind: str) -> bool:
@@ -154,13 +180,11 @@ class Tracker:
             return True
         caller = _caller()
         if not is_installed(caller.f_code.co_filename) and not caller.f_code.co_filename.startswith("<"):
-            return _through(("importlib.metadata", "linecache", "inspect"))
+            return _through(_INTROSPECTION)
         text = os.fsdecode(path)
         if text.startswith(_MACHINE) and not self._places.user_file(text):
             return True
-        if _through(
-            ("importlib.metadata", "linecache", "inspect", "tempfile", "pkgutil", "shutil", "ctypes.util")
-        ):
+        if _through((*_INTROSPECTION, *_PATH_SCANNERS, "tempfile", "pkgutil", "shutil", "ctypes.util")):
             return kind != "file" or not _through(("shutil",))
         return kind != "file" and text.startswith(os.path.join(tempfile.gettempdir(), "torchinductor"))
 
@@ -168,10 +192,16 @@ class Tracker:
         caller = _caller()
         by_library = is_installed(caller.f_code.co_filename)
         text = os.fsdecode(name) if isinstance(name, str | bytes) else ""
-        if by_library and (_INCIDENTAL.fullmatch(text) or (self._is_infrastructure(caller) and _copying())):
+        if by_library and (
+            INCIDENTAL_VARIABLES.fullmatch(text) or (self._is_infrastructure(caller) and _copying())
+        ):
             return
         key = f"variable:{text}"
         self._own.setdefault(key, self._observer.value(key))
+
+    def _set_variable(self, _: object, name: str, value: str | None = None) -> None:
+        if not self.libraries_only and self._places.user_file(_caller().f_code.co_filename):
+            self.assigned[name] = value
 
     def _listed_variables(self, _: object) -> None:
         if not self._is_infrastructure(_caller()):
@@ -182,9 +212,32 @@ class Tracker:
             return is_plumbing(frame.f_code.co_filename)
         return self.libraries_only or bool(_INFRASTRUCTURE.match(frame.f_globals.get("__name__") or ""))
 
-    def _ran(self, *_: object, **__: object) -> None:
-        if not is_installed(_caller().f_code.co_filename):
-            self.give_up("whatever a subprocess read")
+    def _ran(self, _: object = None, args: object = None, *__: object, **___: object) -> None:
+        caller = _caller().f_code.co_filename
+        if not is_installed(caller) and not is_plumbing(caller):
+            self._give_up()
+        elif isinstance(args, list | tuple) and not self.libraries_only:
+            for argument in args[1:]:  # as when a library has ffmpeg decode the user's file
+                if isinstance(argument, str | os.PathLike) and self._places.user_file(os.fsdecode(argument)):
+                    self.suspect(argument)
+
+
+def _absolute(path: Any) -> str:
+    text = os.fsdecode(path)
+    above, dots, rest = text.rpartition(os.sep + os.pardir + os.sep)
+    # After a symbolic link, `..` leads to the folder above its target.
+    return os.path.abspath(os.path.join(os.path.realpath(above + dots), rest) if dots else text)
+
+
+def _update_copies() -> None:
+    """Parts of the standard library took their own references before the functions were wrapped."""
+    for module, name in (("bz2", "_builtin_open"), ("lzma", "_builtin_open"), ("tarfile", "bltn_open")):
+        if module in sys.modules:
+            setattr(sys.modules[module], name, io.open)
+    globber = getattr(glob, "_StringGlobber", None)  # behind `Path.glob` in Python 3.13
+    for name in ("scandir", "lstat"):
+        if inspect.isbuiltin(getattr(globber, name, None)):
+            setattr(globber, name, staticmethod(getattr(os, name)))
 
 
 def _before(function: Callable[..., Any], observe: Callable[..., None]) -> Any:

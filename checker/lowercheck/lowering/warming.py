@@ -31,7 +31,7 @@ def prepare(context: Context) -> None:
     torch.set_num_threads(1)
     torch.set_num_threads = lambda count: None  # a thread pool would hang the forks
     logging.basicConfig(level=logging.WARNING)  # before Vulkan's import turns on its chatter
-    track_native_reads(context.tracker)
+    track_native_reads(context.tracker, context.imports)
     keep_user_frames(context.places)
     shortcuts.install()
 

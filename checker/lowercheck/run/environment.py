@@ -24,7 +24,7 @@ _REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
 
 def worker_variables() -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
-    if "PYTHONPATH" in variables:  # workers run in the config's folder
+    if variables.get("PYTHONPATH"):  # workers run in the config's folder
         entries = variables["PYTHONPATH"].split(os.pathsep)
         variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in entries)
     return variables | _ONE_THREAD | {"PYTHONHASHSEED": variables.get("PYTHONHASHSEED", "0")}
@@ -49,19 +49,38 @@ class Installation:
         found = {}
         for entry in reversed(self._entries):  # the first on the path wins
             if entry.suffix == ".dist-info":
-                name, _, version = entry.stem.partition("-")
-                found[name.lower().replace("_", "-")] = version
+                found[_distribution(entry)] = entry.stem.partition("-")[2]
         own = {"lowercheck": VERSION, "python": sys.version.split()[0]}
         return own | {name: found[name] for name in _REPORTED if name in found}
 
     def stamp(self, project: Project) -> str:
         """Changes with any install, upgrade or removal, but not with the checkout's path."""
-        parts = [os.fsencode(f"{sys.version} {sys.platform} {worker_variables().get('PYTHONPATH')}")]
+        # Python reads these itself. Without assertions, or with warnings as errors, passes behave otherwise.
+        variables = worker_variables()
+        settings = [variables.get(f"PYTHON{name}", "") for name in ("PATH", "OPTIMIZE", "WARNINGS")]
+        parts = [os.fsencode(part) for part in (sys.version, sys.platform, *settings)]
         for entry in self._entries:
             parts.append(os.fsencode(entry.name))
             if entry.is_file():
                 parts.append(entry.read_bytes())
+            elif _distribution(entry) in _REPORTED:
+                parts += _binaries(entry)
         return digest(b"\0".join(parts).replace(os.fsencode(project.work_tree or project.root), b"$root"))
+
+
+def _distribution(entry: Path) -> str:
+    return entry.stem.partition("-")[0].lower().replace("_", "-")
+
+
+def _binaries(entry: Path) -> list[bytes]:
+    """The recorded hashes of libraries and tools that no import names: a rebuild may keep its version."""
+    try:
+        lines = (entry / "RECORD").read_bytes().splitlines()
+    except OSError:
+        return []
+    # Scripts, which lie above the package, hold the environment's path. Only some installers list bytecode.
+    binaries = (line for line in lines if b"/lib" in line or b"/bin/" in line)
+    return sorted(line for line in binaries if not line.startswith(b"..") and b"sha256=" in line)
 
 
 def _site_folders_on_path() -> list[str]:
