@@ -54,16 +54,19 @@ def test_two_runs_at_once_then_a_cached_one_that_imports_no_torch(cold):
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_no_process_or_temporary_file_outlives_lowercheck(cold, tmp_path, how, status):
-    hang = "import subprocess, time; subprocess.Popen(['sleep', '600'], start_new_session=True)"
-    cold.edit("model.py", "return Model()", f"{hang}; open('started', 'w'); time.sleep(600); return Model()")
+    hang = "import os, subprocess, time; subprocess.Popen(['sleep', '600'], start_new_session=True)"
+    hang += "; open(f'started{os.getpid()}', 'w'); time.sleep(600)"
+    cold.edit("model.py", "return Model()", f"{hang}; return Model()")
     cold.write("lowercheck.yaml", (cold.path / "lowercheck.yaml").read_text() + SECOND)
     (scratch := tmp_path / "scratch").mkdir()
-    run = start(cold, env={"TMPDIR": str(scratch)})
-    wait_until((cold.path / "started").exists)
+    run = start(cold, "--jobs", "2", env={"TMPDIR": str(scratch)})
+    wait_until(lambda: len(list(cold.path.glob("started*"))) == 2)
     tree = psutil.Process(run.pid).children(recursive=True)
-    assert len(tree) >= 3
+    assert len(tree) >= 5
+    if how == signal.SIGINT:  # the root worker goes first, as when memory runs out
+        tree[0].kill()
     run.send_signal(how)
-    assert "Traceback" not in run.communicate()[1]
+    assert run.communicate(timeout=60)[1].strip() in ("", "interrupted")
     assert run.returncode == status
     wait_until(lambda: all(map(is_gone, tree)) and not list(scratch.iterdir()))
 

@@ -2,9 +2,13 @@
 
 import importlib.util
 import json
+import lzma
 import os
 import shutil
+import sqlite3
 import struct
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -22,6 +26,12 @@ class Model(torch.nn.Module):
 
 def build():
     return Model(), (torch.ones(8),)
+"""
+LOADER = """
+class Data:
+    def __len__(self): return 1
+    def __getitem__(self, index): return int(open('k').read())
+(K,) = torch.utils.data.DataLoader(Data(), batch_size=None, num_workers=1)
 """
 
 
@@ -56,6 +66,10 @@ def safetensors_file(path, k):
         ("int(pathlib.Path(__file__).with_name('k').read_text())", "", "pass", "k", "{}"),
         ("K", "import numpy\nK = int(numpy.loadtxt('k' + '.txt'))", "pass", "k.txt", "{}"),
         ("K", "K = int(subprocess.check_output('cat k', shell=True))", "pass", "k", "{}"),
+        ("K", "import runpy\nK = runpy.run_path('k.py')['K']", "pass", "k.py", "K = {}"),
+        ("K", "import pkgutil\nK = int(pkgutil.get_data('model', 'k'))", "pass", "k", "{}"),
+        ("K", LOADER, "pass", "k", "{}"),
+        ("K", "try: open('k', 'x')\nexcept OSError: K = int(open('k').read())", "pass", "k", "{}"),
     ],
 )
 def test_an_edit_of_the_same_size_and_time_is_noticed(repo, k, top, forward, file, text):
@@ -79,6 +93,53 @@ def test_weights_read_by_safetensors_or_torch(repo):
         for k in (2 + 2 * offset, 3 + 2 * offset):
             save(repo.path / "k", k)
             assert k_of(repo) == (k, False)
+
+
+def zipped_module(path, k):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("zipped.py", f"K = {k}")
+
+
+def database(path, k):
+    sqlite3.connect(path).execute(f"pragma user_version = {k}").connection.close()
+
+
+def linked_folder(path, k):
+    (folder := path.with_name(f"v{k}")).mkdir()
+    (folder / "k").write_text(str(k))
+    path.unlink(missing_ok=True)
+    path.symlink_to(folder.name)
+
+
+@pytest.mark.parametrize(
+    ("top", "save"),
+    [
+        ("import sys; sys.path.append('k'); from zipped import K", zipped_module),
+        (
+            "import lzma; K = int(lzma.open('k').read())",
+            lambda path, k: path.write_bytes(lzma.compress(b"%d" % k)),
+        ),
+        ("import sqlite3; (K,) = sqlite3.connect('k').execute('pragma user_version').fetchone()", database),
+        ("K = int((pathlib.Path('k').resolve() / 'k').read_text())", linked_folder),
+    ],
+)
+def test_what_is_read_around_the_usual_open(repo, monkeypatch, top, save):
+    model(repo, "K", top)
+    for k in (2, 3):
+        save(repo.path / "k", k)
+        assert (k_of(repo), needs_no_worker(repo, monkeypatch)) == ((k, False), True)
+
+
+def test_a_file_that_is_edited_during_a_run_and_put_back(repo):
+    # `posix` is not observed, so this is like an edit by someone else.
+    edit = "import posix\nif posix.access('edit', 0): open('k', 'r+').write('3')"
+    model(repo, "K", f"{edit}\nK = int(open('k').read())")
+    repo.write("k", "2")
+    flag = repo.write("edit", "")
+    assert k_of(repo) == (3, False)
+    repo.write("k", "2")
+    flag.unlink()
+    assert k_of(repo) == (2, False)
 
 
 def test_a_file_that_appears_or_goes(repo, monkeypatch):
@@ -113,6 +174,14 @@ def test_only_a_variable_that_the_model_reads_matters(repo, monkeypatch):
     assert k_of(repo) == (3, False)
 
 
+def test_a_library_that_lists_the_variables_still_hits_from_a_hook(repo, monkeypatch):
+    model(repo, 2, "import tqdm.utils\ntqdm.utils.envwrap('APP_')(lambda: None)")
+    assert k_of(repo) == (2, False)
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "now")
+    assert needs_no_worker(repo, monkeypatch)
+
+
 def test_unrelated_files_and_verdict_settings_need_no_worker(repo, monkeypatch):
     model(repo, 2)
     assert repo.check_one().status == "fail"
@@ -143,16 +212,17 @@ def test_an_edit_that_changes_no_graph_lowers_nothing_and_moves_the_lines(repo, 
         ("ones(1, 8)", "zeros(1, 8)"),
         ("seed(1)", "seed(2)"),
         ("* 2", "* 3"),
+        ("1.0)", "1.00001)"),
     ],
 )
 def test_only_the_edited_model_is_lowered(repo, old, new):
     repo.write(
         "models.py",
         """
-        import torch
+        import collections, torch
         def edited():
             torch.manual_seed(1)
-            data = [torch.eye(1, 8) * 2]
+            data = [torch.eye(1, 8) * 2, collections.UserDict(input=torch.full((1, 8), 1.0))]
             return {"model": torch.nn.Linear(8, 8), "args": torch.ones(1, 8), "calibration": data}
         def other():
             return torch.nn.ReLU(), torch.rand(2)
@@ -190,6 +260,31 @@ def test_a_model_file_that_steers_executorch_is_part_of_the_lowering(repo):
         assert len(repo.check_one().leftovers) == leftovers
 
 
+def test_a_model_file_that_begins_to_steer_executorch(repo):
+    steer = "from executorch.backends.vulkan import op_registry\nop_registry.vulkan_supported_ops.clear()"
+    for top, leftovers in (("", 1), (steer, 2)):
+        model(repo, 2, top, "x = x.tanh()")
+        assert len(repo.check_one().leftovers) == leftovers
+
+
+@pytest.mark.parametrize(
+    ("top", "knob", "file"),
+    [
+        ("os.environ['KNOB'] = '0'", "os.environ['KNOB']", "model.py"),
+        ("import knobs", "importlib.import_module('knobs').KNOB", "knobs.py"),
+        ("import sys; sys.path.append(OUTSIDE); import sibling", "__import__('sibling').KNOB", "sibling.py"),
+    ],
+)
+def test_what_a_pass_shares_with_the_model(repo, tmp_path, top, knob, file):
+    model(repo, 2, top.replace("OUTSIDE", repr(str(tmp_path))))
+    for path in (repo.path / "knobs.py", tmp_path / "sibling.py"):
+        path.write_text("KNOB = '0'")
+    repo.write("passes.py", f"import importlib, os\ndef check(module):\n    assert {knob} == '0'")
+    assert repo.check_one(CONFIG + "passes: passes.py:check").error is None
+    repo.edit(tmp_path / file if file == "sibling.py" else file, "'0'", "'1'")
+    assert repo.check_one().error.pass_ == "check"
+
+
 def test_a_time_out_or_a_kill_is_not_cached(repo):
     for forward in ("__import__('time').sleep(60)", "os.kill(os.getpid(), 9)"):
         model(repo, 2, forward=forward)
@@ -197,6 +292,13 @@ def test_a_time_out_or_a_kill_is_not_cached(repo):
         assert [(result.error.type in ("Timeout", "Killed"), result.cached) for result in results] == [
             (True, False)
         ] * 2
+
+
+def test_no_dependency_names_the_place_of_the_environment(repo):
+    model(repo, 2, "pathlib.Path(torch.__file__).resolve()")
+    repo.check_one()
+    assert f"exists:{sys.prefix}" not in repo.engine.touched
+    assert any(key.startswith("file:$") for key in repo.engine.touched)
 
 
 def test_a_damaged_entry_is_a_miss_and_another_checkout_hits(repo, tmp_path):

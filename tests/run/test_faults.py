@@ -1,7 +1,9 @@
 """A model that misbehaves costs only its own pair."""
 
 import os
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -76,6 +78,58 @@ def test_the_root_worker_is_replaced_when_it_is_killed(repo):
     repo.write("models.py", MODELS.format(statement="os.kill(os.getppid(), 9)"))
     repo.check(CONFIG, models=["bad"])
     assert repo.check_one(models=["good"]).status == "pass"
+
+
+def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function):
+    for death in ("os.kill(os.getpid(), 15)", "bytearray(2**60)"):
+        repo.write(
+            "die.py",
+            f"""
+            import os
+            from lowercheck.lowering.numerics.check import NumericCheck
+            NumericCheck.finish = lambda self: {death}
+            """,
+        )
+        result = function("x.tanh()", "targets: vulkan\nsetup: die.py")
+        assert (result.status, repo.check_one().cached) == ("error", False)
+        assert result.error.message.startswith("during the numeric check")
+
+
+def test_a_failure_on_a_full_disk_is_not_cached(repo, function, monkeypatch):
+    repo.write("passes.py", "def tool(module):\n    raise RuntimeError('Unable to generate binary')")
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4096))
+        assert function("x.tanh()", "targets: vulkan\npasses: passes.py:tool").status == "error"
+    assert [repo.check_one().cached for _ in range(2)] == [False, True]
+
+
+def test_a_thread_that_the_model_starts_serves_every_lowering(repo):
+    repo.write(
+        "models.py",
+        """
+        import concurrent.futures, torch
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        def build():
+            return torch.nn.ReLU(), pool.submit(torch.ones, 2).result()
+        def ask(module):
+            pool.submit(int).result()
+        """,
+    )
+    results = repo.check(
+        "targets: [vulkan, tosa-fp]\npasses: models.py:ask\ntimeout: 30\n"
+        "models: {m: {factory: 'models.py:build'}}"
+    )
+    assert [result.status for result in results.values()] == ["pass", "pass"]
+
+
+def test_ended_workers_do_not_pile_up(repo):
+    for number in range(3):
+        run(repo, f"raise ValueError({number})")
+    tree = psutil.Process().children(recursive=True)
+    assert (
+        sum(process.status() == psutil.STATUS_ZOMBIE for process in tree if process.ppid() != os.getpid())
+        <= 3
+    )
 
 
 def test_model_code_sees_no_token(repo, monkeypatch):

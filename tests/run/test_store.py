@@ -28,10 +28,13 @@ def test_pruning_keeps_what_was_used_last_and_what_is_not_ours(tmp_path):
     (tmp_path / "logs").mkdir()
     (tmp_path / "logs/training.log").write_text("theirs")
     os.utime(tmp_path / "logs/training.log", (0, 0))
+    (draft := tmp_path / "pairs/.lowercheck-0123.tmp").touch()
+    os.utime(draft, (0, 0))
     store.read(names[0], str)
     store.prune(limit=2500)
     assert [store.read(name, str) is not None for name in names] == [True, False, False, True]
     assert (tmp_path / "logs/training.log").exists()
+    assert not draft.exists()
 
 
 def test_a_digest_is_not_remembered_for_a_file_that_just_changed(tmp_path):

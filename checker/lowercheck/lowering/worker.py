@@ -36,10 +36,13 @@ class Worker:
         self._connect(handle)
         start = self._receive()
         assert isinstance(start, Start)
-        _end_with_parent(start.scratch)
-        tempfile.tempdir = os.environ["TMPDIR"] = start.scratch  # so that a killed worker leaves no files
+        self._lifeline = os.dup(0)  # standard input closes when lowercheck ends, however it ends
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self._waiter = _end_with_lowercheck(self._lifeline, start.scratch)
+        self._statuses: dict[int, int] = {}
         places = Places(start.project)
-        tracker = Tracker(places, start.scratch)
+        tracker = Tracker(places, start.scratch)  # it keeps the variables as lowercheck gave them
+        tempfile.tempdir = os.environ["TMPDIR"] = start.scratch  # so that a killed worker leaves no files
         self._context = Context(places, tracker, Imports(places, tracker), self._send)
         self._model: Model | None = None
 
@@ -61,9 +64,12 @@ class Worker:
                 case Fork(log):
                     self._fork(log)
                 case Reap(pid):
-                    self._send(Number(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+                    with contextlib.suppress(ChildProcessError):  # `_collect_ended` was first
+                        self._statuses[pid] = os.waitpid(pid, 0)[1]
+                    self._send(Number(os.waitstatus_to_exitcode(self._statuses.pop(pid, signal.SIGKILL))))
                 case Build() as build:
                     self._model, built = exporting.build(context, build)
+                    built.forkable = not self._has_threads()
                     self._send(built)
                 case Lower() as lower:
                     assert self._model
@@ -79,8 +85,22 @@ class Worker:
         gc.enable()
         self._send(Ready(own | libraries))
 
+    def _has_threads(self) -> bool:
+        """Whether the model left a thread running. Nothing ever waits for tqdm's."""
+        ours = (threading.main_thread(), self._waiter)
+        return any(
+            thread not in ours and type(thread).__name__ != "TMonitor" for thread in threading.enumerate()
+        )
+
+    def _collect_ended(self) -> None:
+        """Under `--watch`, ended forks would otherwise use up the process ids."""
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                self._statuses[ended[0]] = ended[1]
+
     def _fork(self, log: str) -> None:
         handle = reduction.recv_handle(self._connection)
+        self._collect_ended()
         gc.freeze()
         with warnings.catch_warnings(action="ignore"):  # about the thread that waits for the parent's end
             pid = os.fork()
@@ -91,7 +111,7 @@ class Worker:
         self._connection.close()
         self._connect(handle)
         self._context.tracker.after_fork()
-        _adopt_orphans()
+        self._waiter = _end_with_lowercheck(self._lifeline)  # the root, which ends it, may be killed first
         output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
         os.dup2(output, 1)
         os.dup2(output, 2)
@@ -115,24 +135,20 @@ class Worker:
         self._connection.send_bytes(msgspec.json.encode(message))
 
 
-def _end_with_parent(scratch: str) -> None:
-    """Standard input closes when lowercheck ends, however it ends."""
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _adopt_orphans()
+def _end_with_lowercheck(lifeline: int, scratch: str | None = None) -> threading.Thread:
+    if sys.platform == "linux":  # orphans stay in this process's tree
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def wait() -> None:
         os.read(lifeline, 1)
         kill_descendants(psutil.Process())
-        shutil.rmtree(scratch, ignore_errors=True)
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def _adopt_orphans() -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    thread = threading.Thread(target=wait, daemon=True)
+    thread.start()
+    return thread
 
 
 def main() -> None:
@@ -145,6 +161,8 @@ def main() -> None:
             worker.serve()
         except SetupError as error:
             worker.refuse(str(error))
+        except MemoryError:  # the same outcome as when the system ends it
+            psutil.Process().kill()
     threading.Event().wait()  # its children must stay in the tree until the tree is killed
 
 

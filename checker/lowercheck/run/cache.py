@@ -6,6 +6,7 @@
 """
 
 import threading
+from functools import partial
 
 import msgspec
 
@@ -39,10 +40,11 @@ class Cache:
         self._salt = (installation, project.python_path)
         # A base run's folder is new each time, so its digests would never be of use again.
         self._digests = Digests(store, project.work_tree or project.root)
-        self._observer = Observer(project, worker_variables(), self._digests)
+        self._look = partial(Observer, project, worker_variables(), self._digests)
+        self._observer = self._look()
         self._values: dict[str, str] = {}
         self._verdicts: dict[str, bool] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self.consulted: Layer = {}  # all that the facts of this run rest on
 
     def has_seen(self, pair: Pair) -> bool:
@@ -62,6 +64,14 @@ class Cache:
                     self._add(pair, built, [*entry.lowering, *map(self._save, libraries)], result)
                     return result
         return None
+
+    def steady(self, layer: Layer) -> Layer:
+        """What changed while a worker used it may have been read in either state, so it never holds."""
+        observer = self._look()
+        with self._lock:
+            return {
+                key: value if observer.value(key) == value else UNKNOWABLE for key, value in layer.items()
+            }
 
     def remember(self, pair: Pair, built: Built, lowering: list[Layer], result: Result) -> None:
         self._add(pair, built, [self._save(layer) for layer in lowering], result)
@@ -93,10 +103,11 @@ class Cache:
 
     def _save(self, layer: Layer) -> str:
         name = digest(msgspec.json.encode(layer, order="sorted"))
-        if not self._verdicts.get(name):
-            self._store.write(f"layers/{name}", layer)
-            self._verdicts.pop(name, None)
-            self._holds(name)  # so that the next run finds the files' digests
+        with self._lock:
+            if not self._verdicts.get(name):
+                self._store.write(f"layers/{name}", layer)
+                self._verdicts.pop(name, None)
+                self._holds(name)  # so that the next run finds the files' digests
         return name
 
     def _holds(self, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Facts for pairs: from the cache where it holds, and from workers otherwise."""
 
+import contextlib
 import linecache
 import os
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.dependencies import Observer
+from lowercheck.errors import SetupError
 from lowercheck.jobs import Extras, Layer, Project, Warm
 from lowercheck.results import Result
 from lowercheck.run.cache import Cache
@@ -65,7 +67,7 @@ class Engine:
         store: Store | None = None,
     ) -> list[Result]:
         """One result for each pair, in order, without verdicts."""
-        extras = extras or Extras()
+        extras, self.touched = extras or Extras(), {}
         installation = Installation()
         self.versions = installation.versions()
         self.notes = check_releases(self.versions)
@@ -74,7 +76,6 @@ class Engine:
         caching = self._use_cache and extras == Extras()
         cache = Cache(store, project, stamp, with_passes=with_passes) if caching else None
         found = {id(pair): result for pair in pairs if cache and (result := cache.unchanged(pair))}
-        self.touched = {}
         try:
             if missing := [pair for pair in pairs if id(pair) not in found]:
                 found |= self._lower(missing, project, stamp, store, cache, extras)
@@ -126,11 +127,14 @@ class Engine:
 
     def warm(self, pairs: Sequence[Pair], project: Project) -> None:
         """Get a worker ready for these pairs, ahead of the edit that will need it."""
+        from lowercheck.run.process import Died
+
         backends = sorted(
             {partitioner.backend for pair in pairs for partitioner in pair.pipeline.partitioners}
         )
-        pool = self._pool_for(project, Installation().stamp(project))
-        pool.warm(Warm(backends=backends, sources=[pair.source for pair in pairs], rehearse=True))
+        with contextlib.suppress(Died, SetupError, OSError):  # the check that needs it will say why
+            pool = self._pool_for(project, Installation().stamp(project))
+            pool.warm(Warm(backends=backends, sources=[pair.source for pair in pairs], rehearse=True))
 
     def _pool_for(self, project: Project, stamp: str) -> "Pool":
         from lowercheck.run.pool import Pool

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from lowercheck.config.plan import Pair
-from lowercheck.dependencies import digest
+from lowercheck.dependencies import UNKNOWABLE, digest
 from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
 from lowercheck.results import Crash, Numerics, PassRun, Result
 from lowercheck.run.cache import Cache
@@ -24,6 +26,10 @@ from lowercheck.run.schedule import Job, Schedule
 from lowercheck.run.store import Store
 
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
+_ENDED_FROM_OUTSIDE = ("Killed", "SIGTERM", "SIGINT", "SIGHUP", "SIGBUS", "SIGXCPU")
+_OWN_FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
+_SHORTAGE = re.compile("allocate memory|bad_alloc|MemoryError|No space left")
+_SPARE_DISK_BYTES = 16 * 2**20
 
 
 @dataclass
@@ -31,6 +37,7 @@ class _Model:
     worker: Worker
     built: Built
     libraries: list[Layer]
+    forking: bool
     waiting: int
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -55,7 +62,11 @@ class Lowerings:
             key = repr((pair.model, _build_command(pair), pair.timeout)) if self.forking else str(index)
             groups.setdefault(key, []).append(pair)
         builds = [Job(partial(self._build, group)) for group in groups.values()]
-        Schedule(builds).run(min(jobs or cores(), len(pairs)), self.pool.kill)
+        Schedule(builds).run(min(jobs or cores(), len(pairs)), self._abort)
+
+    def _abort(self) -> None:
+        self.finished = lambda pair, result: None  # the deaths that follow are not the models' doing
+        self.pool.kill()
 
     def _build(self, pairs: list[Pair]) -> list[Job]:
         worker, libraries, place = None, list[Layer](), Entered("load")
@@ -68,8 +79,10 @@ class Lowerings:
             assert isinstance(built, Built), built
         except Died as death:
             built = Built(crash=self._crash(death, place, pairs[0], worker), repeatable=False)
-        self.touched |= built.own
         libraries = [*libraries, built.libraries]
+        self._touch(*libraries, built.own)
+        if self.cache:
+            built.own = self.cache.steady(built.own)
         left = []
         for pair in pairs:
             if built.crash:
@@ -77,9 +90,10 @@ class Lowerings:
                     model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash)
                 )
                 result.numerics = Numerics(reason="the model did not lower")
-                self._finish(pair, result, worker)
-                if self.cache and built.repeatable:
+                self._keep_log(result, *([worker] if worker else []))
+                if self.cache and built.repeatable and not _ran_short(result, built):
                     self.cache.remember(pair, built, libraries, result)
+                self.finished(pair, result)
             elif self.cache and (known := self.cache.same_program(pair, built, libraries)):
                 self.finished(pair, known)
             else:
@@ -89,9 +103,13 @@ class Lowerings:
         if not left:
             worker.end()
         self._lowered_any |= bool(left)
-        model = _Model(worker, built, libraries, len(left))
+        # A fork has none of the model's threads, and would wait for them for ever.
+        forking = self.forking and built.forkable
+        left, later = (left, []) if forking else (left[:1], left[1:])
+        model = _Model(worker, built, libraries, forking, len(left))
         memory = WORKER_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
         jobs = [Job(partial(self._lower, model, pair), _cost(pair, built), memory) for pair in left]
+        jobs += [Job(partial(self._build, [pair]), _cost(pair, built), memory) for pair in later]
         # Without forks a waiting model is a whole interpreter, so none waits.
         return jobs if self.forking or not jobs else jobs[0].run()
 
@@ -108,7 +126,7 @@ class Lowerings:
         facts = Facts(result=Result(model=pair.model, target=pair.target), final=False, repeatable=False)
         worker, place, runs = model.worker, Entered("lower"), list[PassRun]()
         try:
-            if self.forking:
+            if model.forking:
                 worker = model.worker.fork()
             worker.send(Lower(pair=pair, extras=self.extras))
             allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0
@@ -123,10 +141,14 @@ class Lowerings:
                     assert isinstance(message, Facts), message
                     facts = message
         except Died as death:
-            facts.repeatable &= death.kind.startswith("SIG") and facts.result.pte_sha256 is not None
-            if facts.result.pte_sha256 is None:
+            lowered = facts.result.pte_sha256 is not None
+            facts.repeatable &= lowered and death.kind in _OWN_FAULTS
+            if not lowered:
                 facts.result.error = facts.result.error or self._crash(death, place, pair, worker)
                 facts.result.numerics = Numerics(reason="the model did not lower")
+            elif death.kind in _ENDED_FROM_OUTSIDE:  # the check may have been about to find wrong numbers
+                facts.result.error = self._crash(death, Entered("emit"), pair, worker)
+                facts.result.error.message = f"during the numeric check, {death}"
             elif facts.result.numerics.status != "mismatch":
                 facts.result.numerics = Numerics(reason=f"the run of the lowered program failed: {death}")
         finally:
@@ -137,17 +159,18 @@ class Lowerings:
                 if not model.waiting:
                     model.worker.end()
         add_rewrites(facts.result, runs)
-        self.touched |= facts.layer
+        self._touch(facts.layer)
         self._keep_log(facts.result, model.worker, worker)
-        if self.cache and facts.repeatable:
-            layers = [*model.libraries, facts.layer, *[model.built.own] * facts.entangled]
+        if self.cache and facts.repeatable and not _ran_short(facts.result, model.built):
+            layers = [*model.libraries, self.cache.steady(facts.layer), *[model.built.own] * facts.entangled]
             self.cache.remember(pair, model.built, layers, facts.result)
         self.finished(pair, facts.result)
         return []
 
-    def _finish(self, pair: Pair, result: Result, worker: Worker | None) -> None:
-        self._keep_log(result, *([worker] if worker else []))
-        self.finished(pair, msgspec.json.decode(msgspec.json.encode(result), type=Result))
+    def _touch(self, *layers: Layer) -> None:
+        for layer in layers:
+            for key, value in layer.items():
+                self.touched.setdefault(key, value)
 
     def _keep_log(self, result: Result, *workers: Worker) -> None:
         if result.error:
@@ -164,13 +187,25 @@ class Lowerings:
         stack = (worker.output() if worker else b"").rpartition(b"(most recent call first)")[2]
         for escaped, line in re.findall(rb'File "(.+)", line (\d+) in', stack):
             path = Path(escaped.decode("unicode_escape"))
-            if path.is_relative_to(self.project.root) and not {"site-packages", "lowering"} & set(path.parts):
+            is_library = "site-packages" in path.parts or path.is_relative_to(Path(__file__).parents[1])
+            if path.is_relative_to(self.project.root) and not is_library:
                 crash.file, crash.line = (
                     Path(os.path.relpath(path, self.project.folder)).as_posix(),
                     int(line),
                 )
+                self._touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
                 break
         return crash
+
+
+def _ran_short(result: Result, built: Built) -> bool:
+    """Whether a lack of memory or disk may be why the pair, or its numeric check, did not finish."""
+    if not result.error and result.numerics.status == "match":
+        return False
+    # A native tool reports a full disk in words of its own, so the disk itself is asked.
+    free = shutil.disk_usage(tempfile.gettempdir()).free
+    needed = _SPARE_DISK_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
+    return free < needed or bool(_SHORTAGE.search(result.numerics.reason or ""))
 
 
 def _build_command(pair: Pair) -> Build:

@@ -19,7 +19,10 @@ def can_fork() -> bool:
 class Pool:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._scratch = Path(tempfile.mkdtemp(prefix="lowercheck-"))
+        try:
+            self._scratch = Path(tempfile.mkdtemp(prefix="lowercheck-"))
+        except OSError as error:
+            raise SetupError(f"cannot make a temporary folder: {error}. TMPDIR chooses its place") from error
         self._interpreters: list[Worker] = []
         self._root: Worker | None = None
         self._lock = threading.RLock()
@@ -52,8 +55,10 @@ class Pool:
             return self.warm(job).fork(), list(self.layers)
 
     def is_current(self, observer: Observer) -> bool:
-        """Whether the root would import the same code today."""
-        return all(observer.value(key) == value for layer in self.layers for key, value in layer.items())
+        """Whether the root would import the same code today, and still has its folder."""
+        return self._scratch.is_dir() and all(
+            observer.value(key) == value for layer in self.layers for key, value in layer.items()
+        )
 
     def kill(self) -> None:
         for worker in list(self._interpreters):

@@ -75,7 +75,10 @@ class Worker:
             with contextlib.suppress(OSError):  # the answer says why
                 reduction.send_handle(self._connection, theirs.fileno(), self._process.pid)
             pid = self.expect(Number).value
-        return Worker(ours, pid, log, self)
+        try:
+            return Worker(ours, pid, log, self)
+        except psutil.NoSuchProcess:
+            raise _death(-9) from None
 
     def send(self, command: Command) -> None:
         with contextlib.suppress(OSError):  # the answer says why
@@ -103,6 +106,7 @@ class Worker:
                 if self._connection.poll(0.1 if alive else 0):
                     message: Message = _DECODER.decode(self._connection.recv_bytes())
                     if isinstance(message, Unusable):
+                        self.end()  # it answers nothing more
                         raise SetupError(message.message)
                     return message
                 if not alive:
@@ -122,6 +126,8 @@ class Worker:
         kill_descendants(self._process)
         with contextlib.suppress(psutil.Error):
             self._process.kill()
+        if isinstance(self.parent, subprocess.Popen) and self.parent.stdin:
+            self.parent.stdin.close()  # this ends the forks that left the tree when their root died
 
     def end(self, grace: float = 0) -> int:
         """Returns the exit status, which is minus the number of a signal."""
@@ -136,8 +142,7 @@ class Worker:
                     with contextlib.suppress(Died):
                         self._status = self.parent.ask(Reap(self._process.pid), Number).value
             else:
-                self.parent.communicate()
-                self._status = self.parent.returncode
+                self._status = self.parent.wait()
             self._connection.close()
         return self._status
 
@@ -156,8 +161,9 @@ class Worker:
                 time.sleep(0.3)
 
     def _trim_log(self) -> None:
-        if self.log.stat().st_size > MAX_LOG_BYTES:
-            os.truncate(self.log, 0)
+        with contextlib.suppress(OSError):
+            if self.log.stat().st_size > MAX_LOG_BYTES:
+                os.truncate(self.log, 0)
 
 
 def _new_log(scratch: Path) -> Path:

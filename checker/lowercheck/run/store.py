@@ -5,6 +5,7 @@ A file that is damaged or cannot be read is absent. One that cannot be written i
 
 import contextlib
 import os
+import time
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,7 +43,7 @@ class Store:
             if digest(bytes(sealed.body)) != sealed.digest:
                 return None
             value = msgspec.json.decode(sealed.body, type=kind)
-        except (OSError, ValueError, RecursionError):
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError):
             return None
         with contextlib.suppress(OSError):
             os.utime(path)  # what is in use is pruned last
@@ -71,7 +72,10 @@ class Store:
             for path in self.folder.glob(f"{section}/*"):
                 with contextlib.suppress(OSError):
                     status = path.stat()
-                    files.append((status.st_mtime, status.st_size, path))
+                    if not path.match(".lowercheck-*.tmp"):
+                        files.append((status.st_mtime, status.st_size, path))
+                    elif status.st_mtime < time.time() - 3600:  # the draft of a run that was killed
+                        path.unlink()
         total = 0
         for _, size, path in sorted(files, reverse=True):
             total += size
