@@ -72,4 +72,4 @@ def command(
             return once()
         from lowercheck.cli.watch import watch_forever
 
-        return watch_forever(engine, path, once)
+        return watch_forever(engine, path, request, once)

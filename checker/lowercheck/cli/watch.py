@@ -1,7 +1,8 @@
 """`--watch`: check again whenever something that the last check read has changed."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NoReturn
 
@@ -9,7 +10,8 @@ import click
 
 from lowercheck import api
 from lowercheck.config.load import load_plan
-from lowercheck.config.plan import Plan
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.select import select
 from lowercheck.dependencies import UNKNOWABLE, Observer
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Layer, Project
@@ -17,50 +19,84 @@ from lowercheck.run.digests import Digests
 from lowercheck.run.engine import Engine
 from lowercheck.run.store import Store, cache_folder
 
+# Variables, installed files, and what the system rewrites all the time.
+_NOT_SAVED = re.compile(r"variable|\w+:(\$|/proc/|/sys/)")
 _POLL_SECONDS = 0.05
+_PATIENCE = 3  # checks in a row during which a file may change, before the model is taken to write it
 
 
-def watch_forever(engine: Engine, config: Path, check: Callable[[], int]) -> NoReturn:
-    digests = Digests(Store(cache_folder(config.parent)), str(config.parent))
-    project = Project(folder=str(config.parent), root=str(config.parent), python_path=())
-
-    def values(keys: list[str]) -> Layer:
-        observer = Observer(project, {}, digests)
-        return {key: observer.value(key) for key in keys}
-
+def watch_forever(engine: Engine, config: Path, request: api.Request, check: Callable[[], int]) -> NoReturn:
+    watched = Watched(config)
     while True:
-        watched, plan = values([f"file:{config}"]), None
+        watched.begin()
+        plan, engine.touched, selected = None, {}, list[Pair]()
         try:
             plan = load_plan(config)
-            watched |= values([f"file:{path}" for path in (plan.baseline, plan.template) if path])
+            watched.add(
+                f"file:{name}" for name in (plan.baseline, plan.template, *_named_files(plan)) if name
+            )
+            selected = list(select(plan, request.models, request.targets, request.shard).pairs)
             check()
-        except LowercheckError as error:
+        except (LowercheckError, OSError) as error:
+            if isinstance(error, BrokenPipeError):
+                raise
             click.echo(f"error: {error}", err=True)
-        # A worker that died has not said what it read, so the files that the config names stand in.
-        watched = (
-            values([f"file:{name}" for name in _named_files(plan)]) | watched | _of_the_user(engine.touched)
-        )
+        for name in watched.end(engine.touched):
+            click.echo(f"{name} changes during every check. Only a change from now on counts.", err=True)
         click.echo("Watching for changes. Ctrl-C stops.", err=True)
-        if plan:
-            engine.warm(plan.pairs, api.project_for(plan))
-        while values(list(watched)) == watched:
+        if plan and selected:
+            engine.warm(selected, api.project_for(plan))
+        while not watched.changed():
             time.sleep(_POLL_SECONDS)
         time.sleep(_POLL_SECONDS / 2)  # an editor may save in two steps
 
 
-def _of_the_user(layer: Layer) -> Layer:
-    return {
-        key: value
-        for key, value in layer.items()
-        if value != UNKNOWABLE
-        and not key.startswith("variable")
-        and not key.partition(":")[2].startswith("$")
-    }
+class Watched:
+    """All that any check has read, with the values from the start of the last one.
+
+    Nothing is dropped, since a check that is cut short, by a time-out say, does not tell what it read.
+    """
+
+    def __init__(self, config: Path) -> None:
+        self._config = f"file:{config}"
+        self._digests = Digests(Store(cache_folder(config.parent)), str(config.parent))
+        self._project = Project(folder=str(config.parent), root=str(config.parent), python_path=())
+        self._seen: Layer = {self._config: UNKNOWABLE}
+        self._streaks: dict[str, int] = {}
+
+    def begin(self) -> None:
+        self._seen = self._values(self._seen)
+
+    def add(self, keys: Iterable[str]) -> None:
+        self._seen |= self._values(key for key in keys if key not in self._seen)
+
+    def end(self, touched: Layer) -> list[str]:
+        """Returns the names of the files that the check itself seems to change."""
+        files = {key: value for key, value in touched.items() if not _NOT_SAVED.match(key)}
+        # The earliest value wins, since one model may have read a file before a save and another after it.
+        self._seen = {key: value for key, value in files.items() if value != UNKNOWABLE} | self._seen
+        self.add(files)
+        self._streaks = {
+            key: self._streaks.get(key, 0) + 1
+            for key in self.changed()
+            if key != self._config and not key.endswith(".py")
+        }
+        restless = [key for key, streak in self._streaks.items() if streak >= _PATIENCE]
+        self._seen |= self._values(restless)
+        return sorted({key.partition(":")[2] for key in restless})
+
+    def changed(self) -> list[str]:
+        return [key for key, value in self._values(self._seen).items() if value != self._seen[key]]
+
+    def _values(self, keys: Iterable[str]) -> Layer:
+        observer = Observer(self._project, {}, self._digests)
+        return {key: observer.value(key) for key in keys}
 
 
-def _named_files(plan: Plan | None) -> list[str]:
+def _named_files(plan: Plan) -> list[str]:
+    """They stand in for what a worker read, if it dies before it can say."""
     names = set()
-    for pair in plan.pairs if plan else ():
+    for pair in plan.pairs:
         for reference in filter(
             None, (pair.source.factory, pair.source.class_, pair.source.file, *pair.pipeline.passes)
         ):
