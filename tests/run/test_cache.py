@@ -1,8 +1,8 @@
 """The cache is never stale, and spares what it can."""
 
+import bz2
 import importlib.util
 import json
-import lzma
 import os
 import shutil
 import sqlite3
@@ -116,8 +116,8 @@ def linked_folder(path, k):
     [
         ("import sys; sys.path.append('k'); from zipped import K", zipped_module),
         (
-            "import lzma; K = int(lzma.open('k').read())",
-            lambda path, k: path.write_bytes(lzma.compress(b"%d" % k)),
+            "import bz2; K = int(bz2.open('k').read())",
+            lambda path, k: path.write_bytes(bz2.compress(b"%d" % k)),
         ),
         ("import sqlite3; (K,) = sqlite3.connect('k').execute('pragma user_version').fetchone()", database),
         ("K = int((pathlib.Path('k').resolve() / 'k').read_text())", linked_folder),
@@ -173,10 +173,9 @@ def test_only_a_variable_that_the_model_reads_matters(repo, monkeypatch):
     repo.engine.__exit__()  # a warm worker has the variables of its start
     assert k_of(repo) == (3, False)
 
-
-def test_a_library_that_lists_the_variables_still_hits_from_a_hook(repo, monkeypatch):
-    model(repo, 2, "import tqdm.utils\ntqdm.utils.envwrap('APP_')(lambda: None)")
-    assert k_of(repo) == (2, False)
+    # A library that goes through all the variables still hits from a hook.
+    model(repo, 4, "import tqdm.utils\ntqdm.utils.envwrap('APP_')(lambda: None)")
+    assert k_of(repo) == (4, False)
     monkeypatch.setenv("PRE_COMMIT", "1")
     monkeypatch.setenv("GIT_AUTHOR_DATE", "now")
     assert needs_no_worker(repo, monkeypatch)
@@ -212,7 +211,7 @@ def test_an_edit_that_changes_no_graph_lowers_nothing_and_moves_the_lines(repo, 
         ("ones(1, 8)", "zeros(1, 8)"),
         ("seed(1)", "seed(2)"),
         ("* 2", "* 3"),
-        ("1.0)", "1.00001)"),
+        ("0.50001", "0.50002"),
     ],
 )
 def test_only_the_edited_model_is_lowered(repo, old, new):
@@ -222,7 +221,7 @@ def test_only_the_edited_model_is_lowered(repo, old, new):
         import collections, torch
         def edited():
             torch.manual_seed(1)
-            data = [torch.eye(1, 8) * 2, collections.UserDict(input=torch.full((1, 8), 1.0))]
+            data = [torch.eye(1, 8) * 2, collections.UserDict(input=torch.full((1, 8), 0.50001))]
             return {"model": torch.nn.Linear(8, 8), "args": torch.ones(1, 8), "calibration": data}
         def other():
             return torch.nn.ReLU(), torch.rand(2)

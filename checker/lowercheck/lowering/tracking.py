@@ -231,7 +231,7 @@ def _absolute(path: Any) -> str:
 
 def _update_copies() -> None:
     """Parts of the standard library took their own references before the functions were wrapped."""
-    for module, name in (("bz2", "_builtin_open"), ("lzma", "_builtin_open"), ("tarfile", "bltn_open")):
+    for module, name in (("bz2", "_builtin_open"), ("tarfile", "bltn_open")):
         if module in sys.modules:
             setattr(sys.modules[module], name, io.open)
     globber = getattr(glob, "_StringGlobber", None)  # behind `Path.glob` in Python 3.13

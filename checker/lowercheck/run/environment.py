@@ -75,12 +75,11 @@ def _distribution(entry: Path) -> str:
 def _binaries(entry: Path) -> list[bytes]:
     """The recorded hashes of libraries and tools that no import names: a rebuild may keep its version."""
     try:
-        lines = (entry / "RECORD").read_bytes().splitlines()
+        record = (entry / "RECORD").read_bytes()
     except OSError:
         return []
-    # Scripts, which lie above the package, hold the environment's path. Only some installers list bytecode.
-    binaries = (line for line in lines if b"/lib" in line or b"/bin/" in line)
-    return sorted(line for line in binaries if not line.startswith(b"..") and b"sha256=" in line)
+    # Scripts, in ../bin, hold the environment's path. Only some installers list bytecode, with no hash.
+    return sorted(re.findall(rb"/(?<!\.\./)(?:lib|bin/)[^\n]*sha256=[^,]*", record))
 
 
 def _site_folders_on_path() -> list[str]:
