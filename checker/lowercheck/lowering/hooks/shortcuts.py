@@ -20,7 +20,7 @@ from torch.fx.immutable_collections import immutable_list
 from lowercheck.lowering.hooks.patching import find, wrap, wrap_attribute
 from lowercheck.lowering.places import is_installed
 
-_TESTED = {("1.4.1", "2.13.0"), ("1.5.1", "2.14.1"), ("1.6.0", "2.15.0")}
+_TESTED = {("1.4.1", "2.13.0"), ("1.5.1", "2.14.1"), ("1.6.0", "2.15.0"), ("1.7.0", "2.16.0")}
 
 
 def install() -> None:
