@@ -23,11 +23,12 @@ VELA = 'ethos-u-vela; extra == "ethos-u"'
 
 @pytest.fixture(scope="module")
 def index(wheelhouse):
-    for version in ("2.13.0", "2.13.0+cpu", "2.14.1", "2.15.0"):
+    for version in ("2.13.0", "2.13.0+cpu", "2.14.1", "2.15.0", "2.16.0"):
         wheels.add(wheelhouse, "torch", version)
     wheels.add(wheelhouse, "executorch", "1.4.1", [VELA])
     wheels.add(wheelhouse, "executorch", "1.5.1", [VELA])
     wheels.add(wheelhouse, "executorch", "1.6.0", [VELA, "torch==2.15.0"])
+    wheels.add(wheelhouse, "executorch", "1.7.0", [VELA, "torch==2.16.0"])
     wheels.add(wheelhouse, "ethos-u-vela", "5.0")
     return wheels.offline(wheelhouse)
 
@@ -85,7 +86,7 @@ def test_the_jobs_own_releases_stay_although_newer_ones_exist(source, pip):
     [
         (["torch==2.13.0+cpu"], "tosa-fp", ["1.4.1", "2.13.0+cpu", "5.0"]),
         (["executorch==1.5.1"], "vulkan", ["1.5.1", "2.14.1", None]),
-        ([], "vulkan", ["1.6.0", "2.15.0", None]),
+        ([], "vulkan", ["1.7.0", "2.16.0", None]),
     ],
 )
 def test_what_is_added_suits_what_is_there(source, present, target, expected):
@@ -96,7 +97,7 @@ def test_what_is_added_suits_what_is_there(source, present, target, expected):
 def test_without_pytorchs_index_the_default_build_is_installed_with_a_warning(source, monkeypatch, capfd):
     Path("uv.toml").write_text("offline = true\n")  # so uv finds nothing, while pip has the wheels
     monkeypatch.setenv("UV_CONFIG_FILE", str(Path("uv.toml").absolute()))
-    assert large_packages(installed(environment_with(pip=True), source)) == ["1.6.0", "2.15.0", None]
+    assert large_packages(installed(environment_with(pip=True), source)) == ["1.7.0", "2.16.0", None]
     assert "CPU build could not be installed" in capfd.readouterr().err
 
 

@@ -51,10 +51,10 @@ def test_the_lost_clamp_is_placed(cases, release):
 
 
 def test_a_vulkan_graph_that_stops_running_is_partial(cases):
-    numerics = cases["plain_conv_classifier/vulkan"].numerics
+    numerics = cases["select_as_symint/vulkan"].numerics
     assert numerics.status == "partial"
     assert numerics.checked_through.endswith("Pass")
-    assert "conv_with_clamp" in numerics.reason
+    assert "select_as_symint" in numerics.reason
 
 
 def test_a_pattern_is_credited_by_its_name_and_not_to_the_pass_around_it(cases):
