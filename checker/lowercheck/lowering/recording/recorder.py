@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import inspect
 import time
+import traceback
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ class Moment:
     snapshot: Snapshot
     through: str  # the last pass that left it so
     protected: bool = False  # its constants are copies
+    team: bool = False  # the team's own code made it
 
 
 @dataclass(eq=False)
@@ -111,6 +113,8 @@ class Recorder:
         module, given = _parts(subject)
         if self._paused or module is None or (outer and outer.owner is owner):
             return run()
+        if outer and _is_building_a_pattern():
+            return run()
         track = self._tracks.get(module, self._track)
         if track:
             self._track, track.program = track, given or program or track.program
@@ -135,6 +139,8 @@ class Recorder:
             self.camera.forget()
             module.code  # noqa: B018  (a graph that has no Python form fails here, as it does without shortcuts)
         self._credit(frame, self._take(module, track, kind, signature))
+        if track and team and self._keep_history:
+            _sign(track, name, before)
         if track:
             track.passes += 1
             track.moments[-1].through = name
@@ -212,6 +218,14 @@ class Recorder:
         self._context.send(Ran(run))
 
 
+def _is_building_a_pattern() -> bool:
+    """A pass that calls `to_edge` is making a graph to search for, as two of XNNPACK's do."""
+    return any(
+        frame.f_code.co_name == "to_edge" and frame.f_globals["__name__"].startswith("executorch.")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+
+
 def _parts(subject: Any) -> tuple[Any, Any]:
     if isinstance(subject, ExportedProgram):
         return subject.graph_module, subject
@@ -230,6 +244,14 @@ def _outcome(result: Any, subject: Any) -> tuple[Any, Any, bool]:
     if isinstance(result, tuple) and result and isinstance(result[0], GraphModule):
         return result[0], result[1], False
     return result if isinstance(result, ExportedProgram | GraphModule) else subject, None, False
+
+
+def _sign(track: Track, name: str, before: Snapshot) -> None:
+    """Mark what a team's pass made. Where quantisation lives in metadata, it may have changed only that."""
+    last = track.moments[-1]
+    if last.made_by != name and before.is_folded:
+        track.moments.append(Moment(name, last.snapshot, name))
+    track.moments[-1].team |= track.moments[-1].made_by == name
 
 
 def _protect(track: Track) -> None:
