@@ -131,9 +131,14 @@ def narrowed(values: Any) -> Any:
 def _by_position(method: models.Method) -> Any:
     """The quantised module is exported again, and its `forward` names `*args` and `**kwargs` otherwise."""
     shapes = method.dynamic_shapes
-    if not isinstance(shapes, dict):
+    if not shapes or not isinstance(shapes, dict | tuple | list):
         return shapes
     signature = inspect.signature(method.model.forward)
+    if not isinstance(shapes, dict):
+        names = signature.bind(*method.args, **method.kwargs).arguments
+        if not any(signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL for name in names):
+            return shapes
+        shapes = dict(zip(names, shapes, strict=False))
     positional, keywords = [], copy.copy(shapes)
     for name in signature.bind_partial(*method.args).arguments:
         entry = keywords.pop(name, None)
