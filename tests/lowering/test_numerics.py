@@ -21,6 +21,7 @@ class Swap(ExportPass):
         ("self.state.add_(self.linear(x)) * 2", "vulkan"),
         ("self.state.add_(self.linear(x)) * 2", "xnnpack"),
         ("x.mul_(2) + 1", "vulkan"),
+        ("(x.tanh().asin(), x.atan())", "tosa-fp"),
         ("{'scores': self.linear(x), 'signs': x > 0}", "tosa-fp"),
         ("x + torch.rand(4, 8)", "vulkan"),
         ("self.linear(self.linear(self.linear(x).tanh()).sigmoid()).softmax(-1)", "tosa-int"),
@@ -37,6 +38,15 @@ def test_a_right_model_matches(function, expression, target):
         ("x.tanh() * 1e-9", "tanh.default", "sin.default", "output 0"),
         ("(x * 1e6, x.tanh())", "tanh.default", "sin.default", "output 1"),
         ("x.tanh().masked_fill(x > 1, -3.4e38)", "tanh.default", "sin.default", "output 0"),
+        ("x.tanh().masked_fill(x > 1, -1e9)", "tanh.default", "sin.default", "output 0"),
+        ("(x / 64).tanh()", "tanh.default", "sin.default", "output 0"),
+        ("(x + 1, x.tanh_())[0]", "tanh.default", "sin.default", "updated input 0"),
+        (
+            "(y := x + self.state, self.state.copy_(y.tanh()))[0]",
+            "tanh.default",
+            "sin.default",
+            "buffer state",
+        ),
         ("x.abs()", "abs.default", "sqrt.default", "output 0"),
         ("x.argmax(-1)", "argmax.default", "argmin.default", "output 0"),
         ("(self.state.copy_(x.tanh()), x + 1)[1]", "tanh.default", "sin.default", "buffer state"),
@@ -104,3 +114,176 @@ def test_a_runtime_that_dies_or_hangs_leaves_the_numbers_skipped(repo, function,
     result = function("x.tanh()", "targets: tosa-fp\nsetup: die.py\ntimeout: 12")
     assert (result.status, result.partitions, result.numerics.status) == ("pass", 1, "skipped")
     assert "the run of the lowered program failed" in result.numerics.reason
+
+
+DEEP = """
+import torch
+from torch import nn
+
+def build():
+    layers = [nn.Linear(32, 32) for _ in range(8)]
+    for layer in layers:
+        nn.init.kaiming_normal_(layer.weight)
+    return nn.Sequential(*[part for layer in layers for part in (nn.ReLU(), layer)]), (torch.randn(8, 32),)
+"""
+SHRINK = """
+from executorch.backends.arm._passes import DecomposeSelectPass, arm_pass_manager
+from executorch.exir.pass_base import ExportPass, PassResult
+
+class Shrink(ExportPass):
+    def __init__(self, program):
+        super().__init__()
+        self.weight = [value for value in program.state_dict.values() if value.dim() == 2][2]
+
+    def call(self, module):
+        self.weight.data.copy_((self.weight * 0.95).round())
+        return PassResult(module, True)
+
+def is_layer(node):
+    return node.op == "call_function" and node.target.__name__.startswith(("aten.conv", "aten.linear"))
+
+class Rescale(ExportPass):
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def call(self, module):
+        scales = [node.meta["input_qparams"] for node in module.graph.nodes if is_layer(node)][2]
+        scales[1] = scales[1]._replace(scale=[scale * self.factor for scale in scales[1].scale])
+        return PassResult(module, True)
+
+def slightly():
+    arm_pass_manager.register_pass_insertions_before(DecomposeSelectPass, [Rescale(0.96)])
+
+def grossly():
+    arm_pass_manager.register_pass_insertions_before(DecomposeSelectPass, [Rescale(0.5)])
+"""
+
+
+def deep(repo, settings):
+    repo.write("deep.py", DEEP)
+    repo.write("shrink.py", SHRINK)
+    return repo.check_one(f"{settings}\nmodels:\n  m: {{factory: 'deep.py:build'}}").numerics
+
+
+def test_rounding_noise_does_not_excuse_a_small_error_in_a_deep_quantised_model(repo):
+    numerics = deep(repo, "targets: tosa-int\npasses: shrink.py:Shrink")
+    assert (numerics.status, numerics.pass_) == ("mismatch", "Shrink")
+
+
+def test_a_small_error_after_quantisation_is_folded_is_no_match(repo):
+    numerics = deep(repo, "targets: tosa-int\nsetup: shrink.py:slightly")
+    assert (numerics.status, numerics.reason) == (
+        "partial",
+        "output 0 differs by more than rounding is likely to explain",
+    )
+
+
+def test_a_span_includes_a_pass_that_changes_only_quantisation_metadata(repo):
+    assert "Rescale" in deep(repo, "targets: tosa-int\nsetup: shrink.py:grossly").span
+
+
+def test_a_deep_model_that_only_rounds_differently_matches(repo):
+    variant = "variants: {dynamic: {base: vulkan, quantize: {weights: int8, activations: dynamic}}}"
+    assert deep(repo, f"{variant}\ntargets: dynamic").status == "match"
+
+
+PATTERN = """
+from executorch.backends.vulkan.patterns import pattern_registry as registry
+from executorch.exir.dialects._ops import ops
+
+@registry.register_pattern_detector("wrong")
+def detect(node):
+    if node.target == ops.edge.aten.tanh.default:
+        return registry.PatternMatch(node.all_input_nodes, [node], [node])
+
+@registry.register_pattern_replacement("wrong")
+def replace(program, module, match):
+    match.output_nodes[0].target = ops.edge.aten.sin.default
+"""
+
+
+def test_a_vulkan_operator_that_cannot_run_does_not_hide_a_later_pattern(repo, function):
+    repo.write("pattern.py", PATTERN)
+    numerics = function(
+        "(i := x[1][0].item(), torch._check(i >= 0), torch._check(i < 3), x[0].narrow(0, i, 1).tanh())[-1]",
+        "targets: vulkan\nsetup: pattern.py",
+        "(torch.randn(4, 8), torch.tensor([1]))",
+    ).numerics
+    assert (numerics.status, numerics.pass_) == ("mismatch", "wrong")
+
+
+def test_a_runtime_that_refuses_does_not_hide_a_wrong_pass(repo, function):
+    repo.write("swap.py", SWAP.format(old="tanh.default", new="sin.default"))
+    repo.write("absent.py", "import sys\nsys.modules['tosa_reference_model'] = None")
+    settings = "targets: tosa-fp\nsetup: absent.py\n"
+    assert function("x.tanh()", settings).numerics.status == "skipped"
+    assert function("x.tanh()", settings + "passes: swap.py:Swap").numerics.pass_ == "Swap"
+
+
+@pytest.mark.parametrize("expression", ["x * 0", "(-x.abs() - 1).sqrt()"])
+def test_outputs_that_are_all_zero_or_nan_are_never_a_match(function, expression):
+    numerics = function(expression).numerics
+    assert (numerics.status, "proves little" in numerics.reason) == ("partial", True)
+
+
+def test_a_transposed_example_input_matches(function):
+    assert function("self.linear(x)", "targets: tosa-fp", "torch.randn(8, 4).t()").numerics.status == "match"
+
+
+def test_calibrating_one_method_does_not_spoil_the_check_of_the_next(repo):
+    repo.write(
+        "model.py",
+        """
+        import torch
+
+        class Model(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.linear = torch.nn.Linear(8, 8)
+                self.register_buffer("state", torch.randn(2, 8))
+
+            def write(self, x):
+                return self.state.add_(self.linear(x)) * 2
+
+            def read(self, x):
+                return self.linear(x.mul_(2)) + self.state
+        """,
+    )
+    numerics = repo.check_one("""
+        variants: {int8: {base: xnnpack, quantize: {activations: int8}}}
+        targets: int8
+        models:
+          m: {class: 'model.py:Model', methods: {write: [[2, 8]], read: [[2, 8]]}}
+        """).numerics
+    assert numerics.status == "match"
+
+
+def test_graphs_that_a_pass_builds_to_search_for_are_not_the_models(function):
+    result = function("self.linear(x).relu()", "targets: xnnpack")
+    names = {rewrite.name for rewrite in result.rewrites if rewrite.stage == "backend"}
+    assert "FuseActivationPass" in names
+    assert not names & {"ConvertToSDPAPass", "ConvertToUpsampleBilinear2d", "run_decompositions"}
+
+
+def test_dynamic_shapes_given_for_star_args_survive_quantisation(repo):
+    repo.write(
+        "model.py",
+        """
+        import torch
+
+        class Model(torch.nn.Linear):
+            def forward(self, *inputs):
+                return super().forward(inputs[0])
+
+        def build():
+            shapes = (({0: torch.export.Dim("rows", max=16)},),)
+            return {"model": Model(8, 8), "args": (torch.randn(4, 8),), "dynamic_shapes": shapes}
+        """,
+    )
+    result = repo.check_one("""
+        variants: {int8: {base: vulkan, quantize: {weights: int8}}}
+        targets: int8
+        models: {m: {factory: 'model.py:build'}}
+        """)
+    assert (result.error, result.numerics.status) == (None, "match")

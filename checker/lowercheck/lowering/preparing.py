@@ -13,6 +13,7 @@ from lowercheck.config.plan import Pipeline
 from lowercheck.lowering import exporting, graphs, models, team
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.exporting import Exported
+from lowercheck.lowering.numerics.eager import copied
 from lowercheck.lowering.operators import aten_operator
 from lowercheck.lowering.recording.recorder import Recorder, Track
 from lowercheck.lowering.targets.base import Recipe, target
@@ -98,10 +99,10 @@ def quantized(
         )
     finally:
         del quantizer.transform_for_annotation
-    if samples is None:
-        observed(*source.args, **source.kwargs)
-    for sample in samples or ():
-        observed(**sample) if isinstance(sample, Mapping) else observed(*sample, **source.kwargs)
+    for sample in samples or [source.args]:
+        given = ((), dict(sample)) if isinstance(sample, Mapping) else (sample, source.kwargs)
+        args, kwargs = copied(given)  # a model may write to its inputs
+        observed(*args, **kwargs)
     converted = recorder.observe("convert_pt2e", convert_pt2e, observed, lambda: convert_pt2e(observed))
     with recorder.paused():
         return exporting.export(converted, source, strict)

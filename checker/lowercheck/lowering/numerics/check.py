@@ -1,7 +1,9 @@
 """A pair's numeric check: what is compared with what, and what the outcome may claim."""
 
 import math
+import re
 import traceback
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,12 +12,13 @@ import torch
 from lowercheck.config.plan import Pipeline
 from lowercheck.lowering import graphs
 from lowercheck.lowering.exporting import Exported
-from lowercheck.lowering.numerics import interpreter, noise
-from lowercheck.lowering.numerics.compare import Judge, distance, peak_of
+from lowercheck.lowering.numerics import interpreter, noise, views
+from lowercheck.lowering.numerics.compare import Judge, distance, peak_of, root_mean_square
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.program import LoweredProgram
 from lowercheck.lowering.numerics.search import Point, first_wrong
+from lowercheck.lowering.numerics.views import View
 from lowercheck.lowering.observations import Observations
 from lowercheck.lowering.recording.recorder import Track
 from lowercheck.lowering.recording.snapshot import Snapshot
@@ -23,6 +26,7 @@ from lowercheck.results import Numerics
 
 _SEVERITY = ("mismatch", "skipped", "partial", "match")
 _TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
+_APPROXIMATED = re.compile(r"aten\.(a(rc)?(sin|cos|tan)[h2]?|sinh|log1p|expm1|erfinv|[cs]?elu)_?\.")
 
 
 class NumericCheck:
@@ -30,12 +34,16 @@ class NumericCheck:
         self._seen, self._settings = seen, settings
         self._methods: dict[str, tuple[Exported, Track]] = {}
         self._floats: dict[str, Numerics] = {}  # the checks of the passes before quantisation
+        self._unquantized: dict[str, Snapshot] = {}
+        self._calibrated: set[str] = set()  # the buffers that calibration has updated
 
     def before_quantization(self, name: str, method: Exported, track: Track) -> None:
         """Now, because calibration is about to change the model's buffers."""
         if self._settings.numerics and name not in self._floats:
             with torch.random.fork_rng(devices=[]), self._seen.recorder.paused():
                 self._floats[name] = _guarded(partial(self._check_float, method, track))
+            self._unquantized[name] = track.moments[0].snapshot
+            self._calibrated |= _buffers(method.outputs)
         del track.moments[:-1]
 
     def start(self, methods: dict[str, Exported], tracks: dict[str, Track]) -> None:
@@ -63,8 +71,9 @@ class NumericCheck:
 
     def _check_float(self, method: Exported, track: Track) -> Numerics:
         reference, inputs = track.moments[0].snapshot, method.inputs()
-        expected = method.outputs or interpreter.run(reference, inputs)
-        judge = Judge(expected, self._settings.tolerance, _precision(reference), finite_only=True)
+        # Methods share their buffers, and the model's own outputs are from before any calibration.
+        expected = (not self._calibrated and method.outputs) or interpreter.run(reference, inputs)
+        judge = replace(self._judge(reference, expected), finite_only=True)
         points = _points(track, inputs)
         return _verdict(judge, reference, inputs, points[-1].run(), lambda: points)
 
@@ -74,19 +83,65 @@ class NumericCheck:
         quantized = any(graphs.is_quantize(op.form.name) for op in reference.everything)
         by_us = name in self._floats
         expected = (not by_us and method.outputs) or interpreter.run(reference, inputs)
-        judge = Judge(expected, self._settings.tolerance, _precision(reference), _steps(reference), quantized)
-        program = LoweredProgram(self._seen, self._seen.final[name], inputs)
-        found = _verdict(
-            judge, reference, inputs, program.run(), lambda: _points(track, inputs) + program.timeline()
-        )
+        judge = replace(self._judge(reference, expected), steps=_steps(reference), quantized=quantized)
+        look = partial(self._look, name)
+        try:
+            found, program = look(judge)
+        except Unrunnable as error:  # the graphs before the runtime are no substitute, but may be wrong
+            further, _ = _attempted(look, judge, views.completed)
+            return further if further.status == "mismatch" else Numerics(reason=str(error))
         through, short = program.coverage()
-        short = short or (_flattened(method.outputs, expected) if by_us and method.outputs else None)
+        if found.status != "mismatch" and program.stopped_early:
+            further, deeper = _attempted(look, judge, views.completed)
+            if further.status == "mismatch":
+                return further
+            if names := (deeper or program).unreached():
+                short = f"{short}; nothing checked {', '.join(names)}"
+        if found.status != "mismatch" and quantized and judge.noise:
+            further, _ = _attempted(look, judge, views.unrounded)
+            found = further if further.status == "mismatch" else found
+        exact = method.outputs if by_us else None
+        if exact and self._calibrated:
+            start = views.with_buffers(self._unquantized[name], reference, self._calibrated)
+            exact = interpreter.run(start, method.inputs())
+        short = short or _vacuous(expected, exact)
         found.checked_through = through or track.moments[-1].through
         if short and found.status in ("match", "partial"):
             found.status, found.reason = "partial", "; ".join(filter(None, [found.reason, short]))
-        if by_us and method.outputs:
-            found.quantization_loss = _loss(method.outputs, expected)
+        found.quantization_loss = _loss(exact, expected) if exact else None
         return found
+
+    def _look(self, name: str, judge: Judge, view: View | None = None) -> tuple[Numerics, LoweredProgram]:
+        method, track = self._methods[name]
+        reference, inputs = track.moments[0].snapshot, method.inputs()
+        if view is views.unrounded:
+            rounded = LoweredProgram(self._seen, self._seen.final[name], inputs, views.completed)
+            if replace(judge, noise={}).agrees(rounded.run()):  # so the difference arises beyond the graphs
+                return Numerics(), rounded
+            reference = view(reference)
+            judge = replace(judge, expected=interpreter.run(reference, inputs), noise={}, spread={})
+        program = LoweredProgram(self._seen, self._seen.final[name], inputs, view)
+        found = _verdict(
+            judge, reference, inputs, program.run(), lambda: _points(track, inputs, view) + program.timeline()
+        )
+        found.checked_through = program.coverage()[0]
+        return found, program
+
+    def _judge(self, reference: Snapshot, expected: Outputs) -> Judge:
+        approximate = any(_APPROXIMATED.match(op.form.name) for op in reference.everything)
+        return Judge(expected, self._settings.tolerance, _precision(reference), approximate=approximate)
+
+
+def _attempted(look: Any, judge: Judge, view: View) -> tuple[Numerics, LoweredProgram | None]:
+    """A further look can only add a mismatch, so one that cannot be taken changes nothing."""
+    try:
+        return look(judge, view)
+    except Unrunnable:
+        return Numerics(), None
+
+
+def _buffers(outputs: Outputs | None) -> set[str]:
+    return {name.removeprefix("buffer ") for name in outputs or () if name.startswith("buffer ")}
 
 
 def _guarded(check: Any) -> Numerics:
@@ -101,10 +156,11 @@ def _guarded(check: Any) -> Numerics:
         return Numerics(reason=f"the check failed with {type(error).__name__}: {str(error)[:200]}")
 
 
-def _points(track: Track, inputs: list[Any]) -> list[Point]:
-    return [
-        Point(moment.made_by, partial(interpreter.run, moment.snapshot, inputs)) for moment in track.moments
-    ]
+def _points(track: Track, inputs: list[Any], view: View | None = None) -> list[Point]:
+    def run(snapshot: Snapshot) -> Outputs:
+        return interpreter.run(view(snapshot) if view else snapshot, inputs)
+
+    return [Point(moment.made_by, partial(run, moment.snapshot)) for moment in track.moments]
 
 
 def _verdict(
@@ -120,7 +176,9 @@ def _verdict(
         found.status, found.reason = "mismatch", worst.remark and f"{worst.output} {worst.remark}"
         found.pass_, found.span = (names[0], []) if len(names) == 1 else (None, names)
     else:
-        doubts += _sensitivity(judge)
+        doubts += _sensitivity(judge) or [
+            f"{name} differs by more than rounding is likely to explain" for name in judge.unlikely(actual)
+        ]
         found.status, found.reason = "partial" if doubts else "match", "; ".join(doubts) or None
     return found
 
@@ -130,7 +188,7 @@ def _widen(judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs
     judge.ignored = noise.random_outputs(reference, inputs)
     plain = interpreter.run(reference, inputs)
     for number in range(noise.TRIALS):
-        if number >= 2 and judge.agrees(actual):
+        if number >= 2 and judge.agrees(actual) and not judge.unlikely(actual):
             break
         try:
             nudged = noise.trial(reference, inputs, number, judge.precision)
@@ -144,6 +202,8 @@ def _widen(judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs
             ):
                 moved = distance(value, nudged[name])
                 judge.noise[name] = torch.maximum(judge.noise.get(name, moved), moved)
+                if judge.quantized and value.is_floating_point():
+                    judge.spread[name] = max(judge.spread.get(name, 0), root_mean_square(moved))
     return [f"{name} is random" for name in sorted(judge.ignored)]
 
 
@@ -183,16 +243,17 @@ def _steps(snapshot: Snapshot) -> dict[str, float]:
     return steps
 
 
-def _flattened(exact: Outputs, quantized: Outputs) -> str | None:
-    """Almost any program matches an output that is all zeros."""
-    for name, value in exact.items():
-        if (
-            isinstance(value, torch.Tensor)
-            and name in quantized
-            and peak_of(value)
-            and not peak_of(quantized[name])
-        ):
-            return f"quantisation rounds all of {name} to zero, so agreeing with it proves little"
+def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
+    """Almost any program matches an output that is all zeros or all NaN."""
+    for name, value in expected.items():
+        if isinstance(value, torch.Tensor) and value.numel():
+            if value.isnan().all():
+                return f"all of {name} is NaN on the example inputs, so agreeing with it proves little"
+            if unquantized and name in unquantized and peak_of(unquantized[name]) and not peak_of(value):
+                return f"quantisation rounds all of {name} to zero, so agreeing with it proves little"
+    tensors = graphs.tensors(expected)
+    if tensors and all(value.is_floating_point() and not value.any() for value in tensors):
+        return "every output is zero on the example inputs, so agreeing with them proves little"
     return None
 
 

@@ -1,7 +1,7 @@
 """Whether two sets of outputs agree, on the scale of each output."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -10,10 +10,12 @@ from lowercheck.config.plan import Tolerance
 from lowercheck.lowering.numerics.eager import Outputs
 
 # A share of the output's peak, for the least precise dtype in the graph.
-RELATIVE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+_APPROXIMATE_RELATIVE = 3e-3
 _QUANTIZED_RELATIVE = 5e-3
 _STEPS = 2
 _MASK = 1e30  # values this large stand for infinity, and would make any error look small
+_LOW_MASK = -9e3  # and so do -1e4 and -1e9, when they are far below all the rest
 
 
 @dataclass
@@ -35,9 +37,11 @@ class Judge:
     precision: Any = torch.float32
     steps: dict[str, float] = field(default_factory=dict)  # of the outputs that are quantised
     quantized: bool = False
+    approximate: bool = False  # the graph has a function that backends replace with a polynomial
     finite_only: bool = False  # for passes that replace infinities on purpose
     # For each output, how far each element of the expected one moves under harmless rounding.
     noise: dict[str, Any] = field(default_factory=dict)
+    spread: dict[str, float] = field(default_factory=dict)  # the same, as a root mean square
     ignored: set[str] = field(default_factory=set)
 
     def worst(self, actual: Outputs) -> Difference | None:
@@ -61,6 +65,17 @@ class Judge:
     def agrees(self, actual: Outputs) -> bool:
         worst = self.worst(actual)
         return worst is None or worst.excess <= 1
+
+    def unlikely(self, actual: Outputs) -> list[str]:
+        """The outputs that need the allowance for noise, and are further out overall than any trial was."""
+        strict = replace(self, noise={})
+        return [
+            name
+            for name, spread in self.spread.items()
+            if name in actual and name not in self.ignored
+            if strict._difference(name, _tensor(self.expected[name]), _tensor(actual[name])).excess > 1
+            if root_mean_square(distance(self.expected[name], actual[name])) > spread
+        ]
 
     def _difference(self, name: str, expected: Any, actual: Any) -> Difference:
         if expected.shape != actual.shape:
@@ -86,7 +101,11 @@ class Judge:
         return Difference(name, error, allowed, remark)
 
     def _allowed(self, name: str, peak: float) -> float:
-        relative = max(RELATIVE[self.precision], _QUANTIZED_RELATIVE if self.quantized else 0)
+        relative = max(
+            RELATIVE[self.precision],
+            _APPROXIMATE_RELATIVE if self.approximate else 0,
+            _QUANTIZED_RELATIVE if self.quantized else 0,
+        )
         relative = relative if self.tolerance.relative is None else self.tolerance.relative
         steps = _STEPS if self.tolerance.steps is None else self.tolerance.steps
         return max(relative * peak, (steps + 0.01) * self.steps.get(name, 0))
@@ -100,12 +119,25 @@ def distance(expected: Any, actual: Any) -> Any:
     first, second = expected.double(), actual.double()
     both_masks = ~_ordinary(expected) & ~_ordinary(actual) & (first.sign() == second.sign())
     same = (first.isnan() & second.isnan()) | (both_masks & ~first.isnan() & ~second.isnan())
+    same |= _low_masks(expected) & ((first - second).abs() <= 0.01 * first.abs())
     return (first - second).abs().nan_to_num(math.inf, math.inf).masked_fill(same, 0)
+
+
+def root_mean_square(errors: Any) -> float:
+    return float(errors.masked_fill(errors.isinf(), 0).square().mean().sqrt())
 
 
 def peak_of(tensor: Any) -> float:
     tensor = _tensor(tensor)
-    return _largest(tensor.double().abs().masked_fill(~_ordinary(tensor), 0))
+    return _largest(tensor.double().abs().masked_fill(~_ordinary(tensor) | _low_masks(tensor), 0))
+
+
+def _low_masks(tensor: Any) -> Any:
+    values = tensor.double().masked_fill(~_ordinary(tensor), 0)
+    low = values < _LOW_MASK
+    rest = _largest(values.abs().masked_fill(low, 0))
+    is_apart = tensor.is_floating_point() and bool(low.any()) and 0 < 100 * rest < -float(values[low].max())
+    return low & is_apart
 
 
 def _ordinary(tensor: Any) -> Any:

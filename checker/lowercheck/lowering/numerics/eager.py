@@ -11,11 +11,21 @@ from lowercheck.lowering.graphs import tensors
 if TYPE_CHECKING:
     from lowercheck.lowering.models import Method
 
-Outputs = dict[str, Any]  # under "output 0", "output 1", ... and "buffer NAME" for those that it updates
+# Under "output 0", "output 1", ... and, for what it updates in place, "buffer NAME" or "updated input 0"
+Outputs = dict[str, Any]
 
 
 def copied(values: Any) -> Any:
     return pytree.tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), values)
+
+
+def updated_inputs(values: list[Any]) -> Outputs:
+    return {f"updated input {index}": value for index, value in enumerate(values)}
+
+
+def written(copies: Any) -> list[Any]:
+    """The tensors that have been written to since `copied` made them."""
+    return [tensor for tensor in tensors(copies) if tensor._version]
 
 
 def eager_outputs(method: "Method", program: Any) -> Outputs | None:
@@ -36,6 +46,7 @@ def eager_outputs(method: "Method", program: Any) -> Outputs | None:
             if name in buffers and (now is not buffers[name] or now._version != before[id(now)])
         }
         outputs = {f"output {index}": value for index, value in enumerate(returned)} | updated
+        outputs |= updated_inputs(written((args, kwargs)))
         return (
             None
             if any(isinstance(value, torch._subclasses.FakeTensor) for value in outputs.values())

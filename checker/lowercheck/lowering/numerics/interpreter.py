@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from lowercheck.lowering import graphs
-from lowercheck.lowering.numerics.eager import Outputs, copied
+from lowercheck.lowering.numerics.eager import Outputs, copied, updated_inputs, written
 from lowercheck.lowering.recording.snapshot import Op, Ref, Snapshot
 
 # Stands between an op and its call: (op, function, args, kwargs) -> value.
@@ -36,9 +36,8 @@ def run(
         for op in snapshot.ops
         if writes and op.kind == "constant" and type(op.target) is torch.Tensor
     }
-    values = _evaluate(
-        snapshot, {key: tensor for key, (_, tensor) in state.items()}, intercept, *copied(inputs)
-    )
+    inputs = copied(inputs)
+    values = _evaluate(snapshot, {key: tensor for key, (_, tensor) in state.items()}, intercept, *inputs)
     values = list(values) if isinstance(values, list | tuple) else [values]
     labels = (
         snapshot.labels
@@ -48,6 +47,8 @@ def run(
     returned = [value for label, value in zip(labels, values, strict=True) if label == "output"]
     outputs = {f"output {index}": value for index, value in enumerate(returned)}
     outputs |= {f"buffer {name}": tensor for name, tensor in state.values() if tensor._version}
+    updates = [value for label, value in zip(labels, values, strict=True) if label == "input"]
+    outputs |= updated_inputs(updates or written(inputs))
     return outputs | {
         label: value for label, value in zip(labels, values, strict=True) if label.startswith("buffer")
     }
@@ -102,7 +103,7 @@ def _evaluate(snapshot: Snapshot, state: dict[int, Any], intercept: Intercept | 
 def _fits(op: Op, value: Any) -> bool:
     sizes = op.form.shapes
     return (
-        op.form.dtypes == value.dtype
+        op.form.dtypes in (value.dtype, None)
         and len(sizes) == value.dim()
         and all(
             size == actual for size, actual in zip(sizes, value.shape, strict=True) if isinstance(size, int)

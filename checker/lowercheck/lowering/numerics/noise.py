@@ -48,7 +48,10 @@ def trial(snapshot: Snapshot, inputs: list[Any], number: int, precision: Any) ->
         if _ROUNDS.match(name):
             steps = args[0] / args[1]
             between = (steps - steps.round()).abs() > 1e-3  # a value on the grid has one right answer
-            args = (args[0] + between * uniform(args[0]) * args[1] / 2, *args[1:])
+            nudge = between * uniform(args[0])
+            if number < 2:  # halves, as an average makes them, may all go the same way
+                nudge = nudge.masked_fill((steps - steps.round()).abs() > 0.499, 0.5 - number)
+            args = (args[0] + nudge * args[1] / 2, *args[1:])
         elif _RANKS.match(name) and args[0].is_floating_point():
             args = (_untied(args[0], number, uniform), *args[1:])
         value = function(*args, **kwargs)

@@ -10,20 +10,27 @@ from lowercheck.lowering.numerics import interpreter, runtimes
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.search import Point
+from lowercheck.lowering.numerics.views import View
 from lowercheck.lowering.observations import Observations
 from lowercheck.lowering.recording.recorder import Moment
 from lowercheck.lowering.recording.snapshot import Camera, Op, Snapshot
 
 # Their blob is their last graph, written out.
 _SERIALISE_ONLY = ("VulkanBackend", "ExampleBackend")
+# From such a pass on, a graph computes something else on the CPU, and would be blamed for it.
+_MISLEADING = {
+    "NormalizeDelegateIOLayoutPass": "its inputs and outputs are in memory order",
+    "FuseActivationPass": "its activations have been moved into metadata",
+}
 
 
 @dataclass
 class _Version:
     made_by: str
     through: str
-    run: Callable[[list[Any]], list[Any]]
+    run: Callable[[list[Any]], Outputs]
     native: bool = False
+    team: bool = False
 
 
 @dataclass
@@ -35,12 +42,17 @@ class _Partition:
 
 
 class LoweredProgram:
-    def __init__(self, seen: Observations, snapshot: Snapshot, inputs: list[Any]) -> None:
-        self._seen, self._snapshot, self._inputs = seen, snapshot, inputs
+    def __init__(
+        self, seen: Observations, snapshot: Snapshot, inputs: list[Any], view: View | None = None
+    ) -> None:
+        """With a `view`, only graphs run, each as that alters it, and no runtime does."""
+        self._seen, self._inputs, self._view = seen, inputs, view
+        self._snapshot = view(snapshot) if view else snapshot
         self._partitions: dict[int, _Partition] = {}  # in the order of their first call
 
     def run(self, pinned: dict[int, int] | None = None) -> Outputs:
         """Each partition runs as far down its passes as it can, unless `pinned` names its version."""
+        buffers: Outputs = {}  # those that a delegate keeps to itself
 
         def intercept(
             op: Op, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -52,10 +64,23 @@ class LoweredProgram:
                 self._partitions[id(lowered)] = self._partition(lowered)
             partition = self._partitions[id(lowered)]
             if pinned and id(lowered) in pinned:
-                return partition.versions[pinned[id(lowered)]].run(inputs)
-            return _run_latest(partition, inputs)
+                outputs = partition.versions[pinned[id(lowered)]].run(inputs)
+            else:
+                outputs = _run_latest(partition, inputs)
+            buffers.update({name: value for name, value in outputs.items() if name.startswith("buffer")})
+            return [value for name, value in outputs.items() if name.startswith("output")]
 
-        return interpreter.run(self._snapshot, self._inputs, intercept)
+        outputs = interpreter.run(self._snapshot, self._inputs, intercept)
+        return buffers | outputs
+
+    @property
+    def stopped_early(self) -> bool:
+        return any(partition.stopped for partition in self._partitions.values())
+
+    def unreached(self) -> list[str]:
+        """After a run: the team's passes and patterns that come after the last graph that ran."""
+        beyond = (each for part in self._partitions.values() for each in part.versions[part.used + 1 :])
+        return list(dict.fromkeys(version.made_by for version in beyond if version.team))
 
     def coverage(self) -> tuple[str | None, str | None]:
         """After a run: the last step that it checked, and why that is not the end."""
@@ -92,25 +117,33 @@ class LoweredProgram:
         else:
             original = lowered.original_module
             moments = [Moment("partitioning", Camera().take(original.graph_module, original), "partitioning")]
-        versions = [
-            _Version(moment.made_by, moment.through, partial(_run_graph, moment.snapshot))
-            for moment in moments
-        ]
+        versions, misleading = [], None
+        for moment in moments:
+            misleading = misleading or _MISLEADING.get(moment.made_by)
+            graph = partial(self._run_graph, moment.snapshot, misleading)
+            versions.append(_Version(moment.made_by, moment.through, graph, team=moment.team))
+        if self._view:  # XNNPACK's passes take no care to keep a graph's meaning, and none is the team's
+            return _Partition(versions[:1] if backend == "XnnpackBackend" else versions, None)
         if delegate and delegate.tosa:
-            run = partial(runtimes.run_tosa, delegate.tosa, lowered)
+            run = partial(_run_native, runtimes.run_tosa, delegate.tosa, lowered)
             return _Partition(
                 [*versions, _Version("TOSA serialisation", "the TOSA reference model", run, True)], None
             )
         if backend == "XnnpackBackend":
-            run = partial(runtimes.run_on_host, lowered)
+            run = partial(_run_native, runtimes.run_on_host, lowered)
             return _Partition(
                 [*versions, _Version("XNNPACK serialisation", "the host runtime", run, True)], None
             )
         known = delegate and backend in _SERIALISE_ONLY
         return _Partition(versions, None if known else f"what {backend} compiles cannot be run here")
 
+    def _run_graph(self, snapshot: Snapshot, misleading: str | None, inputs: list[Any]) -> Outputs:
+        if misleading:
+            raise Unrunnable(misleading)
+        return interpreter.run(self._view(snapshot) if self._view else snapshot, inputs, seed=None)
 
-def _run_latest(partition: _Partition, inputs: list[Any]) -> list[Any]:
+
+def _run_latest(partition: _Partition, inputs: list[Any]) -> Outputs:
     if partition.used >= 0:
         return partition.versions[partition.used].run(inputs)
     failure = None
@@ -127,6 +160,5 @@ def _run_latest(partition: _Partition, inputs: list[Any]) -> list[Any]:
     raise Unrunnable(str(failure))
 
 
-def _run_graph(snapshot: Snapshot, inputs: list[Any]) -> list[Any]:
-    outputs = interpreter.run(snapshot, inputs, seed=None)
-    return [value for name, value in outputs.items() if name.startswith("output")]
+def _run_native(runtime: Callable[..., list[Any]], *args: Any) -> Outputs:
+    return {f"output {index}": value for index, value in enumerate(runtime(*args))}

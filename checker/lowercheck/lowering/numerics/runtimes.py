@@ -72,8 +72,8 @@ def _is_dynamic(values: list[Any]) -> bool:
 
 
 def _memory_order(like: Any) -> list[int]:
-    """A delegate sees a tensor's bytes, which for a channels-last tensor are in another order."""
-    return list(like.dim_order()) if like.dim() >= 4 and not like.is_contiguous() else list(range(like.dim()))
+    """A delegate sees a tensor's bytes, which are in another order if it is channels-last or transposed."""
+    return list(range(like.dim())) if like.is_contiguous() else list(like.dim_order())
 
 
 def _array(tensor: Any) -> Any:
