@@ -100,7 +100,7 @@ def _method(made: Any) -> Method:
 def samples(data: Any) -> list[Any]:
     """Calibration data: each sample is a tuple of arguments, a mapping of keywords or one tensor."""
     found = [
-        item if isinstance(item, Mapping) else _arguments(item)
+        dict(item) if isinstance(item, Mapping) else _arguments(item)
         for item in (data() if callable(data) else data)
     ]
     if not found:

@@ -85,7 +85,9 @@ class _Maker:
     def _failing_method(self, model: Model) -> Graph:
         for method in model.methods.values():
             began = time.monotonic()
-            graph = Graph(method, returns_writes=(self._wanted.numerics.output or "").startswith("buffer"))
+            graph = Graph(
+                method, returns_writes=(self._wanted.numerics.output or "").startswith(("buffer", "updated"))
+            )
             if graph.whole.calls and self._fails(graph, graph.whole, None):
                 self._patience = min(self._patience, 30 + _SLOWEST * (time.monotonic() - began))
                 return graph
