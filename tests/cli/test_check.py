@@ -36,7 +36,7 @@ def is_gone(process):
 def test_two_runs_at_once_then_a_cached_one_that_imports_no_torch(cold):
     subprocess.run(["git", "init", "-q"], cwd=cold.path, check=True)
     runs = [start(cold, "--format", "json") for _ in range(2)]
-    first, second = [json.loads(run.communicate()[0])["results"] for run in runs]
+    first, second = [json.loads(run.communicate(timeout=300)[0])["results"] for run in runs]
     assert [run.returncode for run in runs] == [1, 1]
     assert first[0]["leftovers"] == second[0]["leftovers"] != []
 
@@ -99,7 +99,7 @@ def test_watch_checks_again_on_a_save_and_fills_the_cache(cold):
         wait_until(lambda: statuses() == ["pass"])
     finally:
         run.send_signal(signal.SIGINT)
-        run.communicate()
+        run.communicate(timeout=300)
     assert run.returncode == 130
     assert json.loads(cold.command("--format", "json").stdout)["results"][0]["cached"]
 
