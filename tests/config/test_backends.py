@@ -39,7 +39,7 @@ def installed():
 
 def test_vulkan_options(installed):
     derived = {f"texture_limits_{axis}" for axis in "xyz"}
-    assert set(OPTIONS["vulkan"]) == installed["vulkan"] - derived
+    assert set(OPTIONS["vulkan"]) == installed["vulkan"] - derived | {"skip_fusion_patterns"}  # new in 1.7
 
 
 @pytest.mark.parametrize(

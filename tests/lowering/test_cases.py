@@ -94,13 +94,10 @@ def test_every_stage_is_recorded(cases):
     assert rewrite(cases["rotary_table_lookup/vulkan"], "insert_prepack_nodes").added
 
 
-def test_a_leftover_has_its_reason_line_and_kernel(cases):
+def test_a_leftover_has_its_reason_line_and_kernel(cases, release):
     (leftover,) = cases["sorted_features/vulkan"].leftovers
-    assert (leftover.op, leftover.reason, leftover.kernel) == (
-        "aten.sort.default",
-        "no operator implementation",
-        "none",
-    )
+    assert (leftover.op, leftover.reason) == ("aten.sort.default", "no operator implementation")
+    assert leftover.kernel == ("portable" if release == "1.7.0" else "none")
     assert (leftover.file, leftover.line) == ("models.py", line_of("torch.sort("))
     assert leftover.tensors == "float32[2, 16] -> float32[2, 16], int64[2, 16]"
     assert cases["top_scoring_boxes/vulkan"].leftovers[0].kernel == "portable"

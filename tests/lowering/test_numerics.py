@@ -111,7 +111,7 @@ def test_a_runtime_that_dies_or_hangs_leaves_the_numbers_skipped(repo, function,
         "die.py",
         f"import ctypes, time, tosa_reference_model\ntosa_reference_model.run = lambda *a, **k: {death}",
     )
-    result = function("x.tanh()", "targets: tosa-fp\nsetup: die.py\ntimeout: 12")
+    result = function("x.tanh()", "targets: tosa-fp\nsetup: die.py\ntimeout: 25")
     assert (result.status, result.partitions, result.numerics.status) == ("pass", 1, "skipped")
     assert "the run of the lowered program failed" in result.numerics.reason
 

@@ -77,11 +77,11 @@ def test_an_operator_outside_the_portable_kernels_names_its_library(repo):
 
 
 def test_knock_ons_fold_under_their_cause_in_a_helper_function(repo, function):
-    repo.write("positions.py", "import torch\ndef positions(x):\n    return x.argmax(-1)")
-    result = function("(__import__('positions').positions(x) + 1).unsqueeze(0) * 2", "targets: ethos-u55")
-    (dragged,) = [one for one in result.leftovers if one.role == "knock-on"]
-    cause = result.root_cause(dragged)
-    assert (cause.op, cause.file, cause.line) == ("aten.argmax.default", "positions.py", 3)
+    repo.write("positions.py", "import torch\ndef positions(x):\n    return (x > 0).cumsum(-1)")
+    result = function("(__import__('positions').positions(x) + 1).unsqueeze(0) * 2", "targets: tosa-fp")
+    cause, *dragged = result.leftovers
+    assert (cause.op, cause.file, cause.line) == ("aten.cumsum.default", "positions.py", 3)
+    assert {(one.role, one.cause) for one in dragged} == {("knock-on", cause.id)}
 
 
 def test_bfloat16_runs_on_the_reference_model(function):

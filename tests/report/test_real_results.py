@@ -30,8 +30,9 @@ def test_every_format_gives_the_line_and_leads_with_the_fusion(repo):
     pair = repo.check_one(
         "{targets: [vulkan], models: {ranker: {factory: 'ranker.py:build'}}}", all_passes=True
     )
-    assert len(pair.rewrites) > 3 and telling(pair.rewrites) == ["FuseClampPass"]
+    (fusion,) = telling(pair.rewrites)
+    assert len(pair.rewrites) > 3 and fusion in ("FuseClampPass", "conv2d_with_epilogue")  # from 1.7
     report = repo.report
     for text in (render_text(report), github(render_markdown(report)).text, render_html(report)):
         assert f"ranker.py:{repo.line_of('ranker.py', 'topk')}" in text
-        assert "aten.topk.default" in text and "FuseClampPass" in text
+        assert "aten.topk.default" in text and fusion in text

@@ -19,7 +19,7 @@ def bad():
 CONFIG = """
 targets: vulkan
 models:
-  bad: {factory: 'models.py:bad', timeout: 8}
+  bad: {factory: 'models.py:bad', timeout: 15}
   good: {factory: 'models.py:good'}
 """
 

@@ -78,6 +78,7 @@ OPTIONS: dict[Backend, dict[str, Form]] = {
         "operator_blocklist": _OPERATORS,
         "require_dynamic_shapes": BOOLEAN,
         "skip_bool_tensors": BOOLEAN,
+        "skip_fusion_patterns": _NAMES,
         "skip_memory_planning": BOOLEAN,
         "skip_tag_memory_metadata": BOOLEAN,
         "small_texture_limits": BOOLEAN,
