@@ -104,10 +104,10 @@ def test_a_leftover_has_its_reason_line_and_kernel(cases, release):
 
 
 def test_a_library_layer_is_located_where_the_user_made_it(cases):
-    (leftover,) = cases["conv1d_relu_batch_norm/vulkan"].leftovers
-    assert (leftover.module, leftover.call) == ("2", "batch_norm")
-    assert leftover.library_file == "torch/nn/modules/batchnorm.py"
-    assert leftover.line == line_of("nn.BatchNorm1d(8)")
+    leftover = cases["stride3_transposed_conv/ethos-u55"].leftovers[0]
+    assert (leftover.module, leftover.call) == ("0", "conv_transpose2d")
+    assert leftover.library_file == "torch/nn/modules/conv.py"
+    assert leftover.line == line_of("nn.ConvTranspose2d(")
 
 
 def test_quantise_nodes_fold_under_their_leftover_and_those_at_the_edges_are_harmless(cases):
