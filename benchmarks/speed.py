@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py [zoo] [pair] [watch] [growth]
 
-It needs Linux, torchvision, transformers and an idle machine. All four parts take about 15 minutes.
+It needs Linux, torchvision, transformers and an idle machine. All four parts take about half an hour.
 """
 
 import json

@@ -142,3 +142,13 @@ def test_a_cache_that_cannot_be_written_costs_a_note_and_not_the_verdict(repo, m
     monkeypatch.setenv("LOWERCHECK_CACHE_DIR", os.devnull + "/cache")
     assert run(repo, "raise ValueError").error.log is None
     assert "The cache and logs were not saved" in repo.report.notes[0]
+
+
+def test_a_child_is_ended_although_its_model_and_the_root_both_died(repo):
+    statement = "os.system('sleep 600 & echo $! > pid'); os.kill(os.getppid(), 9); os._exit(1)"
+    repo.write("models.py", MODELS.format(statement=statement))
+    repo.check(CONFIG, models=["bad"])
+    child = psutil.Process(int((repo.path / "pid").read_text()))
+    repo.engine.__exit__()
+    psutil.wait_procs([child], timeout=2)
+    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE

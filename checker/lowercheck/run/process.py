@@ -128,6 +128,9 @@ class Worker:
             self._process.kill()
         if isinstance(self.parent, subprocess.Popen) and self.parent.stdin:
             self.parent.stdin.close()  # this ends the forks that left the tree when their root died
+            if sys.platform != "win32" and self.parent.returncode is None:
+                with contextlib.suppress(OSError):  # and this, the children that models left with it
+                    os.killpg(self.parent.pid, signal.SIGKILL)
 
     def end(self, grace: float = 0) -> int:
         """Returns the exit status, which is minus the number of a signal."""
