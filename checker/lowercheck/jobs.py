@@ -66,7 +66,6 @@ class Warm(Struct, tag=True, kw_only=True):
 
     backends: list[Backend]
     sources: list[Source]  # the big libraries that they import are imported too
-    rehearse: bool
 
 
 class Fork(Struct, tag=True):

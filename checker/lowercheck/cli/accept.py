@@ -12,6 +12,7 @@ from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.select import select
 from lowercheck.review.baseline import updated
 from lowercheck.review.baseline_file import read_baseline, write_baseline
+from lowercheck.review.phrases import pair_name
 from lowercheck.review.verdicts import judge
 from lowercheck.run.engine import Engine
 
@@ -36,7 +37,7 @@ def command(
         click.echo(message)
     name = os.path.relpath(plan.baseline)
     click.echo(f"Wrote {name}. Commit it." if baseline != old else f"Nothing to change in {name}.")
-    failing = [f"{one.model}/{one.target}" for one in judge(plan, facts, baseline)[0] if one.status != "pass"]
+    failing = [pair_name(one) for one in judge(plan, facts, baseline)[0] if one.status != "pass"]
     if failing:
         click.echo(f"Still failing: {', '.join(failing)}. Run `lowercheck` to see why.")
     return 1 if failing else 0

@@ -26,7 +26,8 @@ class Leftovers:
         self._places = places
         self._calls: list[Leftover] = []  # one for each node; `cause` indexes this list
 
-    def add(self, method: str, program: Any, *, tagged: bool) -> None:
+    def add(self, method: str, program: Any, *, tagged: bool) -> set[Node]:
+        """Returns the program's leftover nodes, those that were already known included."""
         strays = survey.survey(program, tagged=tagged)
         new = [stray for stray in strays if _INDEX not in stray.node.meta]
         for stray in new:
@@ -35,6 +36,7 @@ class Leftovers:
         for stray in new:
             call = self._calls[stray.node.meta[_INDEX]]
             call.role, call.cause = stray.role, stray.cause and stray.cause.node.meta[_INDEX]
+        return {stray.node for stray in strays}
 
     def so_far(self, result: Result) -> None:
         self._group(result, list(range(len(self._calls))))
@@ -45,8 +47,7 @@ class Leftovers:
         harmless: Counter[str] = Counter()
         result.steps, result.delegated_ops = [], 0
         for method, program in programs.items():
-            self.add(method, program, tagged=False)
-            strays = {stray.node for stray in survey.survey(program, tagged=False)}
+            strays = self.add(method, program, tagged=False)
             for node in survey.outside(program.graph_module, tagged=False):
                 if graphs.op_name(node.target) == graphs.DELEGATE:
                     present += self._partition(result, method, node, backend)

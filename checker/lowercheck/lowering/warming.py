@@ -47,7 +47,7 @@ def warm(context: Context, job: Warm) -> None:
                     with contextlib.suppress(Exception):  # the model's own import will say what is wrong
                         for module in _SHARED[library]:
                             importlib.import_module(module)
-        if job.rehearse and _first("rehearsal"):
+        if _first("rehearsal"):
             _rehearse()
 
 

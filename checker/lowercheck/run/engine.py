@@ -134,7 +134,7 @@ class Engine:
         )
         with contextlib.suppress(Died, SetupError, OSError):  # the check that needs it will say why
             pool = self._pool_for(project, Installation().stamp(project))
-            pool.warm(Warm(backends=backends, sources=[pair.source for pair in pairs], rehearse=True))
+            pool.warm(Warm(backends=backends, sources=[pair.source for pair in pairs]))
 
     def _pool_for(self, project: Project, stamp: str) -> "Pool":
         from lowercheck.run.pool import Pool

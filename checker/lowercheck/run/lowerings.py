@@ -119,7 +119,7 @@ class Lowerings:
             pair for pair in pairs if self._lowered_any or not (self.cache and self.cache.has_seen(pair))
         ]
         backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
-        return Warm(backends=sorted(backends), sources=[pairs[0].source], rehearse=True)
+        return Warm(backends=sorted(backends), sources=[pairs[0].source])
 
     def _lower(self, model: _Model, pair: Pair) -> list[Job]:
         self.started(pair)

@@ -19,9 +19,7 @@ def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
             "the TOSA reference model is not installed: pip install 'executorch[ethos-u]'"
         ) from error
     program = lowered.original_module
-    declared = [
-        node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
-    ]
+    declared = _declared_inputs(program)
     if not all(isinstance(value, torch.Tensor) for value in inputs) or _is_dynamic(declared):
         raise Unrunnable("the TOSA reference model needs static shapes")
     arrays = [
@@ -45,10 +43,7 @@ def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
     runtime._unsafe_reset_threadpool(1)
     content = lowered.buffer(memory_planning=_plan_at_upper_bounds)
     module = runtime._load_for_executorch_from_buffer(content)
-    program = lowered.original_module
-    declared = [
-        node.meta["val"] for node in program.graph.nodes if node.name in program.graph_signature.user_inputs
-    ]
+    declared = _declared_inputs(lowered.original_module)
     laid_out = [
         value.contiguous(
             memory_format=torch.channels_last
@@ -60,6 +55,11 @@ def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
         for value, like in zip(inputs, declared, strict=True)
     ]
     return [value.clone() for value in module.forward(laid_out)]
+
+
+def _declared_inputs(program: Any) -> list[Any]:
+    names = program.graph_signature.user_inputs  # a property that walks the whole signature
+    return [node.meta["val"] for node in program.graph.nodes if node.name in names]
 
 
 def _plan_at_upper_bounds(module: Any) -> Any:
