@@ -11,7 +11,7 @@ from executorch.exir import to_edge_transform_and_lower
 from lowercheck.errors import LowercheckError, SetupError
 from lowercheck.files import write_atomically
 from lowercheck.jobs import Facts, Layer, Lower
-from lowercheck.lowering import crashes, preparing, remarks
+from lowercheck.lowering import crashes, memory, preparing, remarks
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.exporting import Model
 from lowercheck.lowering.hooks import arm, backends, passes, vulkan
@@ -61,7 +61,7 @@ class Lowering:
         if result.error is None:
             result.numerics = self._numbers.so_far("the check did not finish")
             self._send(final=False)  # a native runtime may yet take this process down
-            with torch.no_grad():
+            with torch.no_grad(), memory.reused():
                 result.numerics = self._numbers.finish()
         self._send(final=True, repeatable=repeatable)
 

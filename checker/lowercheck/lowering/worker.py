@@ -19,6 +19,7 @@ import psutil
 
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Build, Command, Fork, Lower, Message, Number, Ready, Reap, Start, Unusable, Warm
+from lowercheck.lowering import memory
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.imports import Imports
 from lowercheck.lowering.places import Places
@@ -158,7 +159,7 @@ def main() -> None:
     worker = Worker(int(sys.argv.pop()))
     with contextlib.suppress(EOFError, ConnectionError):
         try:
-            worker.serve()
+            memory.with_room_for_frames(worker.serve)
         except SetupError as error:
             worker.refuse(str(error))
         except MemoryError:  # the same outcome as when the system ends it

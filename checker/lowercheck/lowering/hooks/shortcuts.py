@@ -8,6 +8,7 @@ import importlib.metadata
 import keyword
 import os
 import sys
+import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -23,19 +24,20 @@ from lowercheck.lowering.places import is_installed
 _TESTED = {("1.4.1", "2.13.0"), ("1.5.1", "2.14.1"), ("1.6.0", "2.15.0"), ("1.7.0", "2.16.0")}
 
 
+def wanted() -> bool:
+    return os.environ.get("LOWERCHECK_SHORTCUTS") != "0"
+
+
 def install() -> None:
     releases = tuple(importlib.metadata.version(name).partition("+")[0] for name in ("executorch", "torch"))
     # An editable install may have the version of a tested release, but not its code.
-    if (
-        os.environ.get("LOWERCHECK_SHORTCUTS") == "0"
-        or releases not in _TESTED
-        or not is_installed(pass_base.__file__)
-    ):
+    if not wanted() or releases not in _TESTED or not is_installed(pass_base.__file__):
         return
     _generate_code_on_demand()
     wrap_attribute(FakeTensorMode, "dispatch", _dispatch)
     wrap_attribute(pass_base._ExportPassBase, "_fx", _retrace)
     wrap_attribute(pass_base._ExportPassBase.ExportInterpreter, "run_node", _run_node)
+    wrap("torch._higher_order_ops.executorch_call_delegate:call_delegate_cpu", _call_delegate)
     _list_composite_operators_once()
     _keep_provenance_cheaply()
 
@@ -43,6 +45,7 @@ def install() -> None:
 # --- A graph module's Python code is generated after every pass, and almost never run.
 
 _GENERATED = ("_code", "_lineno_map", "_prologue_start")
+_CODEGENS = (torch.fx.graph.CodeGen, torch.fx.graph._PyTreeCodeGen)
 
 
 class _OnDemand:
@@ -68,18 +71,23 @@ class _CodeOnDemand:
         return getattr(self._make(), name)
 
 
+def _are_arguments(names: list[str]) -> bool:
+    return len(set(names)) == len(names) and all(n.isidentifier() and not keyword.iskeyword(n) for n in names)
+
+
 def _generate_code_on_demand() -> None:
     stock = GraphModule.recompile
     forward = _OnDemand("forward", stock)
 
     def recompile(self: Any) -> Any:
-        graph = self._graph
+        graph, codegen = self._graph, self._graph._codegen
         names = [node.target for node in graph.find_nodes(op="placeholder", sort=False)]
+        if type(codegen) is torch.fx.graph._PyTreeCodeGen:
+            arguments, self._in_spec, self._out_spec = codegen.pytree_info
+        else:
+            arguments = []
         # A name that is no argument's makes the stock function raise, and then so must this one.
-        plain = len(set(names)) == len(names) and all(
-            n.isidentifier() and not keyword.iskeyword(n) for n in names
-        )
-        if not plain or type(graph._codegen) is not torch.fx.graph.CodeGen:
+        if not (_are_arguments(names) and _are_arguments(arguments)) or type(codegen) not in _CODEGENS:
             return stock(self)
         for name in _GENERATED:
             vars(self).pop(name, None)
@@ -192,6 +200,13 @@ def _dispatch(
     )
 
 
+def _call_delegate(stock: Callable[..., Any], lowered: Any, *args: Any) -> Any:
+    """Each retrace of a lowered program builds every partition's original module again, and runs it."""
+    compute = functools.partial(stock, lowered, *args)
+    mode = next((arg.fake_mode for arg in args if type(arg) is FakeTensor), None)
+    return _remembered("delegate", mode, lowered, args, None, compute)
+
+
 def _split(value: Any) -> tuple[Any, Any]:
     """A retraced argument as its fake value and as its node."""
     kind = type(value)
@@ -266,6 +281,7 @@ def _list_composite_operators_once() -> None:
 
     for module in ("exported_program", "decomp_utils"):
         wrap(f"torch.export.{module}:_collect_all_valid_cia_ops", collect)
+    torch._ops.Callable = typing.Callable  # `py_impl` evaluates an annotation for each, and this one caches
 
 
 # --- Each node's history is copied in full at every retrace, and a whole stack is formatted for one line.

@@ -8,12 +8,14 @@ import torch
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 
+from lowercheck.lowering.hooks import shortcuts
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 
 
 def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
     try:
         reference = importlib.import_module("tosa_reference_model")
+        from lowercheck.lowering.numerics import convolutions
     except ImportError as error:
         raise Unrunnable(
             "the TOSA reference model is not installed: pip install 'executorch[ethos-u]'"
@@ -25,6 +27,8 @@ def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
     arrays = [
         _array(value.permute(_memory_order(like))) for value, like in zip(inputs, declared, strict=True)
     ]
+    if shortcuts.wanted():
+        graph = convolutions.as_products(graph)
     results, status = reference.run(graph, arrays, initialize_variable_tensor_from_numpy=True)
     if status != reference.GraphStatus.TOSA_VALID:
         raise Unrunnable(f"the TOSA reference model ended with {status.name}")
