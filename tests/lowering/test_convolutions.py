@@ -14,6 +14,12 @@ from lowercheck.lowering.numerics.tosa_graph import Editor
 pytestmark = pytest.mark.every_release
 
 
+def rewritten(graph, **options):
+    editor = Editor(graph)
+    as_products(editor, **options)
+    return editor.finish()
+
+
 def pairs(low, high):
     return st.tuples(st.integers(low, high), st.integers(low, high))
 
@@ -72,7 +78,7 @@ def convolution(
 )
 def test_the_products_equal_the_convolution(case):
     graph, inputs = case
-    products = as_products(graph, worthwhile=0)
+    products = rewritten(graph, worthwhile=0)
     assert Op.CONV2D not in [operator.Op() for operator in Editor(products).operators]
     (expected,), (actual,) = (reference.run(each, inputs)[0] for each in (graph, products))
     numpy.testing.assert_array_equal(
@@ -97,9 +103,9 @@ def test_the_products_equal_the_convolution(case):
 )
 def test_an_invalid_convolution_is_left_for_the_reference_model_to_refuse(fault):
     graph, _ = convolution(**fault)
-    assert as_products(graph, worthwhile=0) is graph
+    assert rewritten(graph, worthwhile=0) is graph
 
 
 def test_a_small_convolution_stays():
     graph, _ = convolution()
-    assert as_products(graph) is graph
+    assert rewritten(graph) is graph

@@ -24,6 +24,8 @@ class Swap(ExportPass):
         ("(x.tanh().asin(), x.atan())", "tosa-fp"),
         ("{'scores': self.linear(x), 'signs': x > 0}", "tosa-fp"),
         ("x + torch.rand(4, 8)", "vulkan"),
+        ("torch.cat([self.linear(x) * 640, F.layer_norm(x, (8,)).mean(-1, True), x * 0], 1)", "tosa-fp"),
+        ("torch.cat([x * 640, F.gelu(-x.abs() - 4), self.linear(x * 30).softmax(-1)], 1)", "xnnpack"),
         ("self.linear(self.linear(self.linear(x).tanh()).sigmoid()).softmax(-1)", "tosa-int"),
     ],
 )
@@ -37,6 +39,13 @@ def test_a_right_model_matches(function, expression, target):
     [
         ("x.tanh() * 1e-9", "tanh.default", "sin.default", "output 0"),
         ("(x * 1e6, x.tanh())", "tanh.default", "sin.default", "output 1"),
+        ("torch.cat([x * 640, (x / 8).tanh()], 1).t()", "tanh.default", "sin.default", "output 0"),
+        (
+            "torch.stack([torch.cat([x, x]), torch.cat([x * 640, (x / 8).tanh()])])",
+            "tanh.default",
+            "sin.default",
+            "output 0",
+        ),
         ("x.tanh().masked_fill(x > 1, -3.4e38)", "tanh.default", "sin.default", "output 0"),
         ("x.tanh().masked_fill(x > 1, -1e9)", "tanh.default", "sin.default", "output 0"),
         ("(x / 64).tanh()", "tanh.default", "sin.default", "output 0"),
@@ -171,12 +180,30 @@ def test_rounding_noise_does_not_excuse_a_small_error_in_a_deep_quantised_model(
     assert (numerics.status, numerics.pass_) == ("mismatch", "Shrink")
 
 
-def test_a_small_error_after_quantisation_is_folded_is_no_match(repo):
-    numerics = deep(repo, "targets: tosa-int\nsetup: shrink.py:slightly")
-    assert (numerics.status, numerics.reason) == (
-        "partial",
-        "output 0 differs by more than rounding is likely to explain",
+@pytest.mark.every_release
+@pytest.mark.parametrize("target", ["tosa-int", "ethos-u55"])
+def test_a_small_error_after_quantisation_is_folded_is_traced_to_its_layer(repo, target):
+    numerics = deep(repo, f"targets: {target}\nsetup: shrink.py:slightly")
+    assert (numerics.status, "Rescale" in numerics.span) == ("mismatch", True)
+    assert numerics.reason.startswith("it begins at aten.linear.default number 3,")
+    assert numerics.error > numerics.tolerance
+
+
+def test_rounding_that_grows_with_depth_needs_no_wider_tolerance(repo):
+    repo.write(
+        "model.py",
+        """
+        import torch
+        from torch import nn
+
+        def build():
+            blocks = [(nn.Conv2d(8, 8, 3, padding=1), nn.AvgPool2d(2, 1), nn.GroupNorm(1, 8)) for _ in range(4)]
+            return nn.Sequential(*[part for block in blocks for part in block]), (torch.randn(2, 8, 16, 16),)
+        """,
     )
+    config = "targets: tosa-int\ntolerance: {steps: 1, relative: 0}\nmodels: {m: {factory: 'model.py:build'}}"
+    numerics = repo.check_one(config).numerics
+    assert (numerics.status, numerics.error) == ("match", 0)
 
 
 def test_a_span_includes_a_pass_that_changes_only_quantisation_metadata(repo):

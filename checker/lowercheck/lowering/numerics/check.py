@@ -1,7 +1,5 @@
 """A pair's numeric check: what is compared with what, and what the outcome may claim."""
 
-import math
-import re
 import traceback
 from dataclasses import replace
 from functools import partial
@@ -12,12 +10,13 @@ import torch
 from lowercheck.config.plan import Pipeline
 from lowercheck.lowering import graphs
 from lowercheck.lowering.exporting import Exported
-from lowercheck.lowering.numerics import interpreter, noise, views
-from lowercheck.lowering.numerics.compare import Judge, distance, peak_of, root_mean_square
+from lowercheck.lowering.numerics import interpreter, scales, views
+from lowercheck.lowering.numerics.compare import Judge, distance, peak_of
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.program import LoweredProgram
-from lowercheck.lowering.numerics.search import Point, first_wrong
+from lowercheck.lowering.numerics.search import Point
+from lowercheck.lowering.numerics.verdicts import by_layer, rounded, verdict
 from lowercheck.lowering.numerics.views import View
 from lowercheck.lowering.observations import Observations
 from lowercheck.lowering.recording.recorder import Track
@@ -25,8 +24,6 @@ from lowercheck.lowering.recording.snapshot import Snapshot
 from lowercheck.results import Numerics
 
 _SEVERITY = ("mismatch", "skipped", "partial", "match")
-_TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
-_APPROXIMATED = re.compile(r"aten\.(a(rc)?(sin|cos|tan)[h2]?|sinh|log1p|expm1|erfinv|[cs]?elu)_?\.")
 
 
 class NumericCheck:
@@ -73,17 +70,16 @@ class NumericCheck:
         reference, inputs = track.moments[0].snapshot, method.inputs()
         # Methods share their buffers, and the model's own outputs are from before any calibration.
         expected = (not self._calibrated and method.outputs) or interpreter.run(reference, inputs)
-        judge = replace(self._judge(reference, expected), finite_only=True)
+        judge = replace(scales.judge(reference, inputs, expected, self._settings.tolerance), finite_only=True)
         points = _points(track, inputs)
-        return _verdict(judge, reference, inputs, points[-1].run(), lambda: points)
+        return verdict(judge, reference, inputs, points[-1].run(), lambda: points)
 
     def _check_lowered(self, name: str) -> Numerics:
         method, track = self._methods[name]
         reference, inputs = track.moments[0].snapshot, method.inputs()
-        quantized = any(graphs.is_quantize(op.form.name) for op in reference.everything)
         by_us = name in self._floats
         expected = (not by_us and method.outputs) or interpreter.run(reference, inputs)
-        judge = replace(self._judge(reference, expected), steps=_steps(reference), quantized=quantized)
+        judge = scales.judge(reference, inputs, expected, self._settings.tolerance)
         look = partial(self._look, name)
         try:
             found, program = look(judge)
@@ -97,9 +93,11 @@ class NumericCheck:
                 return further
             if names := (deeper or program).unreached():
                 short = f"{short}; nothing checked {', '.join(names)}"
-        if found.status != "mismatch" and quantized and judge.noise:
-            further, _ = _attempted(look, judge, views.unrounded)
-            found = further if further.status == "mismatch" else found
+        layered = by_layer(judge, reference, inputs, program, partial(_points, track, inputs))
+        found = layered if layered and layered.status == "match" else found
+        if found.status != "mismatch" and judge.quantized and judge.noise:
+            further, _ = _attempted(look, judge, views.unrounded)  # it can name a single pass
+            found = further if further.status == "mismatch" else layered or found
         exact = method.outputs if by_us else None
         if exact and self._calibrated:
             start = views.with_buffers(self._unquantized[name], reference, self._calibrated)
@@ -115,21 +113,17 @@ class NumericCheck:
         method, track = self._methods[name]
         reference, inputs = track.moments[0].snapshot, method.inputs()
         if view is views.unrounded:
-            rounded = LoweredProgram(self._seen, self._seen.final[name], inputs, views.completed)
-            if replace(judge, noise={}).agrees(rounded.run()):  # so the difference arises beyond the graphs
-                return Numerics(), rounded
+            plain = LoweredProgram(self._seen, self._seen.final[name], inputs, views.completed)
+            if replace(judge, noise={}).agrees(plain.run()):  # so the difference arises beyond the graphs
+                return Numerics(), plain
             reference = view(reference)
             judge = replace(judge, expected=interpreter.run(reference, inputs), noise={}, spread={})
         program = LoweredProgram(self._seen, self._seen.final[name], inputs, view)
-        found = _verdict(
+        found = verdict(
             judge, reference, inputs, program.run(), lambda: _points(track, inputs, view) + program.timeline()
         )
         found.checked_through = program.coverage()[0]
         return found, program
-
-    def _judge(self, reference: Snapshot, expected: Outputs) -> Judge:
-        approximate = any(_APPROXIMATED.match(op.form.name) for op in reference.everything)
-        return Judge(expected, self._settings.tolerance, _precision(reference), approximate=approximate)
 
 
 def _attempted(look: Any, judge: Judge, view: View) -> tuple[Numerics, LoweredProgram | None]:
@@ -163,86 +157,6 @@ def _points(track: Track, inputs: list[Any], view: View | None = None) -> list[P
     return [Point(moment.made_by, partial(run, moment.snapshot)) for moment in track.moments]
 
 
-def _verdict(
-    judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs, timeline: Any
-) -> Numerics:
-    doubts = [] if judge.agrees(actual) else _widen(judge, reference, inputs, actual)
-    worst = judge.worst(actual)
-    if worst is None:
-        return Numerics(reason="; ".join(doubts) or "it has no output to compare")
-    found = Numerics(output=worst.output, tolerance=_rounded(worst.tolerance), error=_rounded(worst.error))
-    if worst.excess > 1:
-        names = first_wrong(timeline(), judge.agrees)
-        found.status, found.reason = "mismatch", worst.remark and f"{worst.output} {worst.remark}"
-        found.pass_, found.span = (names[0], []) if len(names) == 1 else (None, names)
-    else:
-        doubts += _sensitivity(judge) or [
-            f"{name} differs by more than rounding is likely to explain" for name in judge.unlikely(actual)
-        ]
-        found.status, found.reason = "partial" if doubts else "match", "; ".join(doubts) or None
-    return found
-
-
-def _widen(judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs) -> list[str]:
-    """Allow for what a correct program may do differently. Returns what then goes unchecked."""
-    judge.ignored = noise.random_outputs(reference, inputs)
-    plain = interpreter.run(reference, inputs)
-    for number in range(noise.TRIALS):
-        if number >= 2 and judge.agrees(actual) and not judge.unlikely(actual):
-            break
-        try:
-            nudged = noise.trial(reference, inputs, number, judge.precision)
-        except Unrunnable:  # such as an index that the nudge moved out of range
-            continue
-        for name, value in plain.items():
-            if (
-                isinstance(value, torch.Tensor)
-                and name in judge.expected
-                and value.shape == nudged[name].shape
-            ):
-                moved = distance(value, nudged[name])
-                judge.noise[name] = torch.maximum(judge.noise.get(name, moved), moved)
-                if judge.quantized and value.is_floating_point():
-                    judge.spread[name] = max(judge.spread.get(name, 0), root_mean_square(moved))
-    return [f"{name} is random" for name in sorted(judge.ignored)]
-
-
-def _sensitivity(judge: Judge) -> list[str]:
-    doubts = []
-    for name, moved in judge.noise.items():
-        expected = judge.expected[name]
-        if name in judge.ignored or not moved.numel():
-            continue
-        floating = expected.is_floating_point()
-        if (
-            2 * float(moved.max()) > _TOO_SENSITIVE * peak_of(expected)
-            if floating
-            else bool((moved > 0).all())
-        ):
-            doubts.append(f"{name} moves too much under rounding alone to be compared closely")
-    return doubts
-
-
-def _precision(snapshot: Snapshot) -> Any:
-    used = {op.form.dtypes for op in snapshot.everything if op.kind.startswith("call")}
-    return next((dtype for dtype in (torch.bfloat16, torch.float16) if dtype in used), torch.float32)
-
-
-def _steps(snapshot: Snapshot) -> dict[str, float]:
-    """The quantisation step of each output that is dequantised, perhaps before a reshape."""
-    ops = {op.key: op for op in snapshot.ops}
-    labels = snapshot.labels or []
-    results = [ref for ref, label in zip(snapshot.ops[-1].args[0], labels, strict=False) if label == "output"]
-    steps = {}
-    for index, ref in enumerate(results):
-        op = ops.get(getattr(ref, "key", -1))
-        while op and not graphs.is_quantize(op.form.name) and len(op.inputs) == 1 and noise.only_moves(op):
-            op = ops.get(op.inputs[0])
-        if op and "dequantize_per_tensor" in op.form.name and isinstance(op.args[1], float):
-            steps[f"output {index}"] = op.args[1]
-    return steps
-
-
 def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
     """Almost any program matches an output that is all zeros or all NaN."""
     for name, value in expected.items():
@@ -264,8 +178,4 @@ def _loss(exact: Outputs, quantized: Outputs) -> float | None:
         if name.startswith("output") and isinstance(value, torch.Tensor) and value.is_floating_point()
         if name in quantized and value.shape == quantized[name].shape and (peak := peak_of(value))
     ]
-    return _rounded(max(shares)) if shares else None
-
-
-def _rounded(number: float) -> float | None:
-    return float(f"{number:.4g}") if math.isfinite(number) else None
+    return rounded(max(shares)) if shares else None

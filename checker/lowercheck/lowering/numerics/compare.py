@@ -14,6 +14,7 @@ RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 _APPROXIMATE_RELATIVE = 3e-3
 _QUANTIZED_RELATIVE = 5e-3
 _STEPS = 2
+_SMALLEST_PART = 1e-4  # of its output's peak; a part may be zero by chance
 _MASK = 1e30  # values this large stand for infinity, and would make any error look small
 _LOW_MASK = -9e3  # and so do -1e4 and -1e9, when they are far below all the rest
 
@@ -36,6 +37,7 @@ class Judge:
     tolerance: Tolerance
     precision: Any = torch.float32
     steps: dict[str, float] = field(default_factory=dict)  # of the outputs that are quantised
+    peaks: Outputs = field(default_factory=dict)  # element by element, for the outputs that have parts
     quantized: bool = False
     approximate: bool = False  # the graph has a function that backends replace with a polynomial
     finite_only: bool = False  # for passes that replace infinities on purpose
@@ -43,6 +45,10 @@ class Judge:
     noise: dict[str, Any] = field(default_factory=dict)
     spread: dict[str, float] = field(default_factory=dict)  # the same, as a root mean square
     ignored: set[str] = field(default_factory=set)
+
+    @property
+    def allowed_steps(self) -> float:
+        return _STEPS if self.tolerance.steps is None else self.tolerance.steps
 
     def worst(self, actual: Outputs) -> Difference | None:
         """The output that is furthest out, or nearest to its limit. None when there is none to compare."""
@@ -82,33 +88,38 @@ class Judge:
             return Difference(
                 name, math.inf, 0, remark=f"has the shape {list(actual.shape)}, not {list(expected.shape)}"
             )
-        errors, peak = distance(expected, actual), peak_of(expected)
+        errors = distance(expected, actual)
         if self.finite_only:
             errors = errors.masked_fill(~_ordinary(expected), 0)
-        noise = self.noise.get(name)
-        allowed = self.tolerance.absolute
+        noise = self.noise.get(name, torch.zeros_like(errors))
         if expected.is_floating_point():
-            allowed += self._allowed(name, peak)
-            if noise is not None:
-                errors = errors.masked_fill(noise.isinf(), 0)
-                allowed += 2 * _largest(noise.masked_fill(noise.isinf(), 0))
-        elif self.tolerance.relative is not None:
-            allowed += self.tolerance.relative * peak
-        if noise is not None and not expected.is_floating_point():
+            errors, noise = errors.masked_fill(noise.isinf(), 0), noise.masked_fill(noise.isinf(), 0)
+            allowed = self._allowed(name, self._peaks(name, expected)) + 2 * _largest(noise)
+        else:
             errors = errors.masked_fill(noise > 0, 0)  # a tie, or near enough
-        error = _largest(errors)
+            allowed = torch.full_like(errors, (self.tolerance.relative or 0) * peak_of(expected))
+        if not errors.numel():
+            return Difference(name, 0, 0)
+        errors, allowed = errors.flatten(), allowed.flatten() + self.tolerance.absolute
+        worst = (errors / allowed.clamp(min=1e-200)).argmax()
+        error = float(errors[worst])
         remark = "has NaN or infinity where the model has not, or the reverse" if math.isinf(error) else None
-        return Difference(name, error, allowed, remark)
+        return Difference(name, error, float(allowed[worst]), remark)
 
-    def _allowed(self, name: str, peak: float) -> float:
+    def _peaks(self, name: str, expected: Any) -> Any:
+        whole, parts = peak_of(expected), self.peaks.get(name)
+        if parts is None or parts.shape != expected.shape:
+            return torch.full_like(expected, whole, dtype=torch.float64)
+        return parts.clamp(whole * _SMALLEST_PART, whole)
+
+    def _allowed(self, name: str, peaks: Any) -> Any:
         relative = max(
             RELATIVE[self.precision],
             _APPROXIMATE_RELATIVE if self.approximate else 0,
             _QUANTIZED_RELATIVE if self.quantized else 0,
         )
         relative = relative if self.tolerance.relative is None else self.tolerance.relative
-        steps = _STEPS if self.tolerance.steps is None else self.tolerance.steps
-        return max(relative * peak, (steps + 0.01) * self.steps.get(name, 0))
+        return (relative * peaks).clamp(min=(self.allowed_steps + 0.01) * self.steps.get(name, 0))
 
 
 def distance(expected: Any, actual: Any) -> Any:

@@ -1,6 +1,6 @@
-"""Handing Arm's reference model each large CONV2D as the MATMUL that the TOSA specification equates it with.
+"""Handing Arm's reference model each large CONV2D as a MATMUL with the same sums.
 
-The reference model does the same sums ten times as fast that way, and Arm lowers every linear layer to CONV2D.
+It does them ten times as fast that way, and Arm lowers every linear layer to CONV2D too.
 A convolution that is irregular in any way stays, for the reference model to judge.
 """
 
@@ -17,7 +17,6 @@ from lowercheck.lowering.numerics.tosa_graph import Editor, Tensor, items
 
 _SUMS_IN = {DType.FP32: DType.FP32, DType.INT8: DType.INT32}
 _WORTHWHILE = 16  # multiplications for each value that has to be rearranged
-_MAX_BYTES = 2**30  # a graph near 2 GiB keeps its weights at fixed positions
 
 
 class _Convolution(NamedTuple):
@@ -36,18 +35,12 @@ class _Convolution(NamedTuple):
         return self.image.shape[1] + sum(self.pad[:2]), self.image.shape[2] + sum(self.pad[2:])
 
 
-def as_products(graph: bytes, worthwhile: int = _WORTHWHILE) -> bytes:
-    if len(graph) > _MAX_BYTES:
-        return graph
-    editor, replaced = Editor(graph), False
+def as_products(editor: Editor, worthwhile: int = _WORTHWHILE) -> None:
     for operator in editor.operators:
         convolution = _regular(editor, operator)
         if convolution and _reuse(convolution) >= worthwhile:
-            _multiply(editor, convolution)
-            replaced = True
-        else:
-            editor.keep(operator)
-    return editor.finish() if replaced else graph
+            with editor.replacing(operator):
+                _multiply(editor, convolution)
 
 
 def _regular(editor: Editor, operator: Any) -> _Convolution | None:

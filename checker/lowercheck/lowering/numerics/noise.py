@@ -14,13 +14,14 @@ from lowercheck.lowering import graphs
 from lowercheck.lowering.numerics import interpreter
 from lowercheck.lowering.numerics.compare import distance, peak_of
 from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.interpreter import Intercept
 from lowercheck.lowering.recording.snapshot import Op, Snapshot
 
 TRIALS = 8
 _RANKS = re.compile(
     r"aten\.(arg(max|min|sort)|topk|sort|kthvalue|(max|min|median)\.dim|\w*max_pool\w*_indices|cum(max|min))"
 )
-_ROUNDS = re.compile(r"quantized_decomposed\.quantize_per_tensor\.default")
+ROUNDS = re.compile(r"quantized_decomposed\.quantize_per_tensor\.default")
 # These compute nothing, so no backend can round them differently.
 _MOVES = re.compile(
     r"getitem|aten\.(view|reshape|_unsafe_view|permute|transpose|t\.|(un)?squeeze|expand|slice|select|cat|stack|split"
@@ -36,7 +37,14 @@ def random_outputs(snapshot: Snapshot, inputs: list[Any]) -> set[str]:
     return {name for other in others for name in first if distance(first[name], other[name]).any()}
 
 
-def trial(snapshot: Snapshot, inputs: list[Any], number: int, precision: Any) -> Outputs:
+def trial(
+    snapshot: Snapshot,
+    inputs: list[Any],
+    number: int,
+    precision: Any,
+    pinned: dict[int, Intercept] | None = None,
+) -> Outputs:
+    """The ops in `pinned` are left to their own intercepts."""
     generator = torch.Generator().manual_seed(number)
     epsilon = torch.finfo(precision).eps * (4 if precision == torch.float32 else 1)
 
@@ -45,7 +53,9 @@ def trial(snapshot: Snapshot, inputs: list[Any], number: int, precision: Any) ->
 
     def nudged(op: Op, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = op.form.name
-        if _ROUNDS.match(name):
+        if pinned and op.key in pinned:
+            return pinned[op.key](op, function, args, kwargs)
+        if ROUNDS.match(name):
             steps = args[0] / args[1]
             between = (steps - steps.round()).abs() > 1e-3  # a value on the grid has one right answer
             nudge = between * uniform(args[0])
@@ -55,7 +65,7 @@ def trial(snapshot: Snapshot, inputs: list[Any], number: int, precision: Any) ->
         elif _RANKS.match(name) and args[0].is_floating_point():
             args = (_untied(args[0], number, uniform), *args[1:])
         value = function(*args, **kwargs)
-        if graphs.is_quantize(name) and ".quantize_" in name and not _ROUNDS.match(name):
+        if graphs.is_quantize(name) and ".quantize_" in name and not ROUNDS.match(name):
             # Its scale is chosen at run time, and a backend chooses its own: any value may move a step.
             step = (uniform(value.float()) * 2 / 3).round()
             return (value + step).clamp(value.min(), value.max()).to(value.dtype)

@@ -1,5 +1,6 @@
 """Running a lowered method, with each delegate at any point of its way through its backend."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -49,6 +50,8 @@ class LoweredProgram:
         self._seen, self._inputs, self._view = seen, inputs, view
         self._snapshot = view(snapshot) if view else snapshot
         self._partitions: dict[int, _Partition] = {}  # in the order of their first call
+        self.outputs: Outputs = {}  # of the run as far as each partition goes
+        self._layers: dict[int, list[Any]] = defaultdict(list)
 
     def run(self, pinned: dict[int, int] | None = None) -> Outputs:
         """Each partition runs as far down its passes as it can, unless `pinned` names its version."""
@@ -71,7 +74,13 @@ class LoweredProgram:
             return [value for name, value in outputs.items() if name.startswith("output")]
 
         outputs = interpreter.run(self._snapshot, self._inputs, intercept)
+        self.outputs = self.outputs or buffers | outputs
         return buffers | outputs
+
+    @property
+    def layers(self) -> list[Any]:
+        """After a run: the int8 tensors inside the partitions, where their runtime shows them."""
+        return [tensor for tensors in self._layers.values() for tensor in tensors]
 
     @property
     def stopped_early(self) -> bool:
@@ -125,7 +134,7 @@ class LoweredProgram:
         if self._view:  # XNNPACK's passes take no care to keep a graph's meaning, and none is the team's
             return _Partition(versions[:1] if backend == "XnnpackBackend" else versions, None)
         if delegate and delegate.tosa:
-            run = partial(_run_native, runtimes.run_tosa, delegate.tosa, lowered)
+            run = partial(_run_native, runtimes.run_tosa, delegate.tosa, self._layers[id(lowered)], lowered)
             return _Partition(
                 [*versions, _Version("TOSA serialisation", "the TOSA reference model", run, True)], None
             )

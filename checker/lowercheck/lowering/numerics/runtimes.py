@@ -8,14 +8,13 @@ import torch
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 
-from lowercheck.lowering.hooks import shortcuts
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 
 
-def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
+def run_tosa(graph: bytes, layers: list[Any], lowered: Any, inputs: list[Any]) -> list[Any]:
+    """`layers` is filled with the int8 tensors that the graph computes on its way."""
     try:
-        reference = importlib.import_module("tosa_reference_model")
-        from lowercheck.lowering.numerics import convolutions
+        from lowercheck.lowering.numerics import reference_model
     except ImportError as error:
         raise Unrunnable(
             "the TOSA reference model is not installed: pip install 'executorch[ethos-u]'"
@@ -27,11 +26,9 @@ def run_tosa(graph: bytes, lowered: Any, inputs: list[Any]) -> list[Any]:
     arrays = [
         _array(value.permute(_memory_order(like))) for value, like in zip(inputs, declared, strict=True)
     ]
-    if shortcuts.wanted():
-        graph = convolutions.as_products(graph)
-    results, status = reference.run(graph, arrays, initialize_variable_tensor_from_numpy=True)
-    if status != reference.GraphStatus.TOSA_VALID:
-        raise Unrunnable(f"the TOSA reference model ended with {status.name}")
+    results, inner = reference_model.run(graph, arrays)
+    if not layers:  # later runs only look for a pass to blame
+        layers += map(torch.from_numpy, inner)
     kinds = [spec.kind.name for spec in program.graph_signature.output_specs]
     nodes = program.graph.output_node().args[0]
     wanted = [node.meta["val"] for node, kind in zip(nodes, kinds, strict=True) if kind == "USER_OUTPUT"]

@@ -1,7 +1,8 @@
-"""Replacing operators in a serialised TOSA graph, and keeping every other byte."""
+"""Replacing operators and adding outputs in a serialised TOSA graph, and keeping every other byte."""
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import flatbuffers
@@ -19,6 +20,7 @@ from tosa.Attribute import Attribute
 from tosa.DType import DType
 from tosa.Op import Op
 
+MAX_BYTES = 2**30  # a graph near 2 GiB keeps its weights at fixed positions
 _ALIGNMENT = 16
 
 
@@ -29,7 +31,7 @@ class Tensor(NamedTuple):
 
 
 class Editor:
-    """Writes a new main block, one operator after another.
+    """Writes a new main block.
 
     A flatbuffer points only forwards. So the new tables go in front of the old buffer, and refer to the old
     ones where they lie: at negative offsets, since a builder counts back from its own end.
@@ -42,7 +44,9 @@ class Editor:
         self._named = {tensor.Name(): tensor for tensor in items(self._block, "Tensors")}
         self._builder = flatbuffers.Builder()
         self._builder.Prep(_ALIGNMENT, 0)
-        self._operators: list[int] = []
+        self.outputs: list[bytes] = items(self._block, "Outputs")
+        self._replaced: dict[int, list[int]] = {}
+        self._written: list[int] = []
         self._tensors = list(map(_offset, items(self._block, "Tensors")))
         self._shapes = list(map(_offset, items(self._block, "Shapes")))
         self._names = (b"lowercheck %d" % number for number in itertools.count())
@@ -51,8 +55,12 @@ class Editor:
         table = self._named[name]
         return Tensor(name, tuple(items(table, "Shape")), table.Type())
 
-    def keep(self, operator: Any) -> None:
-        self._operators.append(_offset(operator))
+    @contextlib.contextmanager
+    def replacing(self, operator: Any) -> Iterator[None]:
+        """The operators that are written meanwhile take its place."""
+        self._written = []
+        yield
+        self._replaced[_offset(operator)] = self._written
 
     def compute(self, op: int, inputs: Sequence[Tensor], shape: Sequence[int], dtype: int) -> Tensor:
         return self._emit(op, inputs, self._declare(shape, dtype))
@@ -78,14 +86,17 @@ class Editor:
 
     def finish(self) -> bytes:
         block, (region, *regions) = self._block, items(self._graph, "Regions")
+        if not self._replaced and self.outputs == items(block, "Outputs"):
+            return self._content
+        operators = [new for old in map(_offset, self.operators) for new in self._replaced.get(old, [old])]
         main = self._table(
             TosaBasicBlock,
             Name=self._text(block.Name()),
-            Operators=self._vector(self._operators),
+            Operators=self._vector(operators),
             Tensors=self._vector(self._tensors),
             Shapes=self._vector(self._shapes),
             Inputs=self._texts(items(block, "Inputs")),
-            Outputs=self._texts(items(block, "Outputs")),
+            Outputs=self._texts(self.outputs),
         )
         blocks = self._vector([main, *map(_offset, items(region, "Blocks")[1:])])
         first = self._table(TosaRegion, Name=self._text(region.Name()), Blocks=blocks)
@@ -113,7 +124,7 @@ class Editor:
             Inputs=self._texts([tensor.name for tensor in inputs]),
             Outputs=self._texts([output.name]),
         )
-        self._operators.append(operator)
+        self._written.append(operator)
         return output
 
     def _table(self, kind: Any, **fields: int) -> int:

@@ -1,0 +1,118 @@
+"""From a run's outputs to a status, with a second look where they seem to differ."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+import torch
+
+from lowercheck.lowering.numerics import interpreter, layers, noise
+from lowercheck.lowering.numerics.compare import Difference, Judge, distance, peak_of, root_mean_square
+from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.interpreter import Unrunnable
+from lowercheck.lowering.numerics.program import LoweredProgram
+from lowercheck.lowering.numerics.search import Point, first_wrong
+from lowercheck.lowering.recording.snapshot import Snapshot
+from lowercheck.results import Numerics
+
+Timeline = Callable[[], list[Point]]
+
+_TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
+
+
+def verdict(
+    judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs, timeline: Timeline
+) -> Numerics:
+    doubts = [] if judge.agrees(actual) else _widen(judge, reference, inputs, actual)
+    worst = judge.worst(actual)
+    if worst is None:
+        return Numerics(reason="; ".join(doubts) or "it has no output to compare")
+    found = _measured(worst, "mismatch")
+    if worst.excess > 1:
+        found.reason = worst.remark and f"{worst.output} {worst.remark}"
+        _blame(found, timeline(), judge)
+    else:
+        doubts += _sensitivity(judge) or [
+            f"{name} differs by more than rounding is likely to explain" for name in judge.unlikely(actual)
+        ]
+        found.status, found.reason = "partial" if doubts else "match", "; ".join(doubts) or None
+    return found
+
+
+def by_layer(
+    judge: Judge, reference: Snapshot, inputs: list[Any], program: LoweredProgram, earlier: Timeline
+) -> Numerics | None:
+    """Settles outputs that needed the allowance for noise, where the program's layers can."""
+    if not judge.noise or judge.ignored or not program.layers:
+        return None
+    inner, strict, actual = layers.Layers(program.layers), replace(judge, noise={}), program.outputs
+    near = replace(strict, expected=inner.follow(reference, inputs, only_rounding=True).outputs)
+    if near.agrees(actual):
+        return _measured(near.worst(actual), "match")
+    far = inner.follow(reference, inputs, only_rounding=False)
+    stray = layers.first_stray(reference, inputs, far, judge.allowed_steps)
+    if not stray or not replace(strict, expected=far.outputs).agrees(actual):
+        return None
+    found = _measured(near.worst(actual), "mismatch")
+    found.reason = (
+        f"it begins at {stray.op.form.name} number {stray.number}, "
+        f"which is {stray.steps} quantisation steps off where {stray.allowed:g} are allowed"
+    )
+    _blame(found, earlier() + program.timeline(), judge)
+    return found
+
+
+def _measured(worst: Difference | None, status: Literal["match", "mismatch"]) -> Numerics:
+    assert worst
+    error, tolerance = rounded(worst.error), rounded(worst.tolerance)
+    return Numerics(status=status, output=worst.output, error=error, tolerance=tolerance)
+
+
+def _blame(found: Numerics, timeline: list[Point], judge: Judge) -> None:
+    names = first_wrong(timeline, judge.agrees)
+    found.pass_, found.span = (names[0], []) if len(names) == 1 else (None, names)
+
+
+def _widen(judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs) -> list[str]:
+    """Allow for what a correct program may do differently. Returns what then goes unchecked."""
+    judge.ignored = noise.random_outputs(reference, inputs)
+    plain = interpreter.run(reference, inputs)
+    for number in range(noise.TRIALS):
+        if number >= 2 and judge.agrees(actual) and not judge.unlikely(actual):
+            break
+        try:
+            nudged = noise.trial(reference, inputs, number, judge.precision)
+        except Unrunnable:  # such as an index that the nudge moved out of range
+            continue
+        for name, value in plain.items():
+            if (
+                isinstance(value, torch.Tensor)
+                and name in judge.expected
+                and value.shape == nudged[name].shape
+            ):
+                moved = distance(value, nudged[name])
+                judge.noise[name] = torch.maximum(judge.noise.get(name, moved), moved)
+                if judge.quantized and value.is_floating_point():
+                    judge.spread[name] = max(judge.spread.get(name, 0), root_mean_square(moved))
+    return [f"{name} is random" for name in sorted(judge.ignored)]
+
+
+def _sensitivity(judge: Judge) -> list[str]:
+    doubts = []
+    for name, moved in judge.noise.items():
+        expected = judge.expected[name]
+        if name in judge.ignored or not moved.numel():
+            continue
+        floating = expected.is_floating_point()
+        if (
+            2 * float(moved.max()) > _TOO_SENSITIVE * peak_of(expected)
+            if floating
+            else bool((moved > 0).all())
+        ):
+            doubts.append(f"{name} moves too much under rounding alone to be compared closely")
+    return doubts
+
+
+def rounded(number: float) -> float | None:
+    return float(f"{number:.4g}") if math.isfinite(number) else None
