@@ -185,7 +185,7 @@ def test_rounding_noise_does_not_excuse_a_small_error_in_a_deep_quantised_model(
 def test_a_small_error_after_quantisation_is_folded_is_traced_to_its_layer(repo, target):
     numerics = deep(repo, f"targets: {target}\nsetup: shrink.py:slightly")
     assert (numerics.status, "Rescale" in numerics.span) == ("mismatch", True)
-    assert numerics.reason.startswith("it begins at aten.linear.default number 3,")
+    assert numerics.reason.startswith("it begins at aten.linear.default in module 5,")
     assert numerics.error > numerics.tolerance
 
 
@@ -197,7 +197,7 @@ def test_rounding_that_grows_with_depth_needs_no_wider_tolerance(repo):
         from torch import nn
 
         def build():
-            blocks = [(nn.Conv2d(8, 8, 3, padding=1), nn.AvgPool2d(2, 1), nn.GroupNorm(1, 8)) for _ in range(4)]
+            blocks = [(nn.Conv2d(8, 8, 3), nn.AvgPool2d(2, 1), nn.GroupNorm(1, 8)) for _ in range(4)]
             return nn.Sequential(*[part for block in blocks for part in block]), (torch.randn(2, 8, 16, 16),)
         """,
     )

@@ -62,8 +62,10 @@ def _of_stack(places: Places, stack: str) -> Location:
 
 
 def module_path(node: Node) -> str:
-    stack = node.meta.get("nn_module_stack") or {}
-    paths = [
-        entry[0] for entry in stack.values() if entry and not str(entry[0]).startswith("_empty_nn_module")
-    ]
+    return innermost_module(node.meta.get("nn_module_stack"))
+
+
+def innermost_module(stack: Any) -> str:
+    entries = (stack or {}).values()
+    paths = [entry[0] for entry in entries if entry and not str(entry[0]).startswith("_empty_nn_module")]
     return re.sub(r"^L\['self'\]\.?", "", paths[-1]) if paths else ""

@@ -1,7 +1,7 @@
 """Comparing an int8 program with its reference one layer at a time.
 
-Rounding that differs by a step in one layer grows with depth, until it can hide a real error. So the reference
-runs again, and after each layer carries on from the values that the lowered program had there.
+Rounding that differs by a step in one layer grows with depth, until it can hide a real error. So the
+reference runs again, and after each layer carries on from the values that the lowered program had there.
 """
 
 import itertools
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from lowercheck.lowering import graphs
 from lowercheck.lowering.numerics import interpreter, noise
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.recording.snapshot import Op, Snapshot
@@ -27,7 +28,6 @@ class Stray(NamedTuple):
     """A layer that is further from its reference than rounding explains."""
 
     op: Op
-    number: int  # among the operators of its name, from 1
     steps: int
     allowed: float
 
@@ -101,9 +101,14 @@ def first_stray(reference: Snapshot, inputs: list[Any], followed: Followed, step
         off, allowed = _steps(own, followed.taken[key]), steps + 2 * moved[key]
         if off > allowed:
             op = ops[ops[key].inputs[0]]
-            namesakes = [other for other in reference.everything if other.form.name == op.form.name]
-            return Stray(op, namesakes.index(op) + 1, off, allowed)
+            while noise.only_moves(op) and len(op.inputs) == 1 and _computes(ops[op.inputs[0]]):
+                op = ops[op.inputs[0]]  # a ReLU is rounded together with the layer before it
+            return Stray(op, off, allowed)
     return None
+
+
+def _computes(op: Op) -> bool:
+    return op.kind == "call_function" and not graphs.is_quantize(op.form.name)
 
 
 def _layouts(own: Any, theirs: Any) -> Iterator[tuple[Any, list[int]]]:

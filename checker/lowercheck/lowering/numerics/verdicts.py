@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import torch
 
+from lowercheck.lowering import locations
 from lowercheck.lowering.numerics import interpreter, layers, noise
 from lowercheck.lowering.numerics.compare import Difference, Judge, distance, peak_of, root_mean_square
 from lowercheck.lowering.numerics.eager import Outputs
@@ -55,8 +56,9 @@ def by_layer(
     if not stray or not replace(strict, expected=far.outputs).agrees(actual):
         return None
     found = _measured(near.worst(actual), "mismatch")
+    module = locations.innermost_module(stray.op.modules)
     found.reason = (
-        f"it begins at {stray.op.form.name} number {stray.number}, "
+        f"it begins at {stray.op.form.name}{f' in module {module}' if module else ''}, "
         f"which is {stray.steps} quantisation steps off where {stray.allowed:g} are allowed"
     )
     _blame(found, earlier() + program.timeline(), judge)

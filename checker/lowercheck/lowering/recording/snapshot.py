@@ -43,6 +43,7 @@ class Op:
     inputs: list[int]
     source: str | None = None  # a constant's name in the model
     folded: bool = False  # its quantisation lives in metadata, so the op alone is not what it means
+    modules: Any = None  # its node's `nn_module_stack`
 
 
 @dataclass(eq=False)
@@ -124,7 +125,7 @@ class Camera:
             if op is None or old[-1] != version or op.kind == "branch" or not all(map(_same, marks, old)):
                 key = op.key if op else next(self._keys)
                 op = self._op(node, key, held, source, placed, known)
-                op.folded = folded
+                op.folded, op.modules = folded, meta.get("nn_module_stack")
             known[node] = (op, (*marks, version))
             ops.append(op)
         return ops
