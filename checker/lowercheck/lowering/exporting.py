@@ -18,7 +18,7 @@ from torch.utils import _pytree as pytree
 from lowercheck.config.plan import Export
 from lowercheck.dependencies import ABSENT
 from lowercheck.jobs import Build, Built, Layer
-from lowercheck.lowering import crashes, effort, models, team
+from lowercheck.lowering import crashes, effort, memory, models, team
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.fingerprint import fingerprint
 from lowercheck.lowering.numerics.eager import eager_outputs
@@ -62,7 +62,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             for method in exported.values():
                 if not isinstance(method.source.model, ExportedProgram):
                     origins.mark(method.source.model, method.program)
-                    with _entered_at(method.source):
+                    with _entered_at(method.source), memory.reused():
                         method.outputs = (
                             eager_outputs(method.source, method.program) if job.numerics else None
                         )
