@@ -45,6 +45,7 @@ class Observer:
         hash_file: Callable[[str, os.stat_result], str] = lambda path, _: file_digest(path),
     ) -> None:
         self._folder, self._root = project.folder, os.path.join(project.root, "")
+        self._checkout = project.work_tree or project.root
         self._environment, self._hash_file = environment, hash_file
         self._stems: dict[str, dict[str, list[str]]] = {}
 
@@ -67,6 +68,8 @@ class Observer:
             text = self._environment.get(name)
             # A one-way digest, since a variable may hold a secret.
             return ABSENT if text is None else hashlib.sha256(os.fsencode(text)).hexdigest()
+        if kind == "checkout":
+            return digest(os.fsencode(self._checkout))
         if kind == "variables":
             names = (name for name in self._environment if not INCIDENTAL_VARIABLES.fullmatch(name))
             return digest(os.fsencode("\0".join(sorted(names))))

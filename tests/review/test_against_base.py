@@ -8,7 +8,8 @@ from lowercheck.config.load import load_plan
 from lowercheck.errors import LowercheckError
 from lowercheck.results import Crash, Report
 from lowercheck.review.against_base import against_base
-from lowercheck.review.baseline import read_baseline, updated, write_baseline
+from lowercheck.review.baseline import updated
+from lowercheck.review.baseline_file import read_baseline, write_baseline
 from lowercheck.review.git import head_commit
 from lowercheck.review.verdicts import judge
 

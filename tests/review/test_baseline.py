@@ -18,8 +18,8 @@ from tests.review.builders import (
 )
 
 from lowercheck.config.plan import Allow
-from lowercheck.review.baseline import Baseline, updated
-from lowercheck.review.records import PairRecord
+from lowercheck.review.baseline import updated
+from lowercheck.review.records import Baseline, PairRecord
 from lowercheck.review.verdicts import judge
 
 OLD = PairRecord(partitions=2, calls={(TOPK, "head"): 1})

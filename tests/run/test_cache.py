@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from tests.conftest import Folder
 
 import lowercheck
 
@@ -305,9 +306,28 @@ def test_a_damaged_entry_is_a_miss_and_another_checkout_hits(repo, tmp_path):
     repo.check_one()
     copy = shutil.copytree(repo.path, tmp_path / "elsewhere")
     assert repo_without_workers(copy)
-    (entry,) = (repo.path / ".lowercheck_cache/pairs").iterdir()
+    (entry,) = (repo.path / ".lowercheck_cache/facts").iterdir()
     entry.write_bytes(entry.read_bytes().replace(b"aten.topk", b"aten.tanh"))
     assert k_of(repo) == (2, False)
+
+
+def test_another_checkout_with_other_neighbours_misses(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOWERCHECK_CACHE_DIR", str(tmp_path / "cache"))
+    for k in (2, 3):
+        folder = Folder(tmp_path / str(k) / "repo")
+        model(folder, "K", "K = int((pathlib.Path(__file__).parents[1] / 'k').read_text())")
+        folder.write("../k", str(k))
+        (result,) = lowercheck.check(folder.path).results
+        assert result.leftovers[0].tensors.endswith(f"[{k}]")
+        assert repo_without_workers(folder.path)
+
+
+def test_many_edits_do_not_evict_the_first_version(repo, monkeypatch):
+    for k in range(1, 8):
+        model(repo, k)
+        repo.check_one()
+    model(repo, 1)
+    assert needs_no_worker(repo, monkeypatch)
 
 
 def repo_without_workers(folder):

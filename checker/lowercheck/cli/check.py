@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from lowercheck import api
-from lowercheck.cli.options import lowering_options
-from lowercheck.cli.output import output_options, write_report
+from lowercheck.cli.options import lowering_options, output_options
+from lowercheck.cli.output import write_report
 from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.run.engine import Engine

@@ -14,7 +14,8 @@ from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import annotated_errors, say
 from lowercheck.github.sticky import key_for
 from lowercheck.review.git import repository_root
-from lowercheck.review.saved import merge, read_report
+from lowercheck.review.merging import merge
+from lowercheck.review.saved import read_report
 
 
 @click.command("comment")

@@ -1,40 +1,13 @@
-"""The options that choose a report's format and place, and writing it there."""
+"""Writing a report in the format and to the place that were asked for."""
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
-
-import click
 
 from lowercheck.files import write_atomically
 from lowercheck.report.document import render_json
 from lowercheck.report.terminal import render_text
 from lowercheck.results import Report
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def output_options(command: Command) -> Command:
-    """Adds the parameters `format`, `output` and `verbose`."""
-    options = (
-        click.option(
-            "--format",
-            type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False),
-            default="text",
-            help="The report's format.",
-        ),
-        click.option(
-            "--output",
-            type=click.Path(dir_okay=False, path_type=Path),
-            help="Write the report to this file, and a text report to standard output.",
-        ),
-        click.option("-v", "--verbose", is_flag=True, help="List every rewrite and accepted leftover."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 def write_report(

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
-from lowercheck.cli.output import output_options, write_report
-from lowercheck.review.saved import merge, read_report
+from lowercheck.cli.options import output_options
+from lowercheck.cli.output import write_report
+from lowercheck.review.merging import merge
+from lowercheck.review.saved import read_report
 
 
 @click.command("report")

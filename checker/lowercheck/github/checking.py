@@ -20,7 +20,8 @@ from lowercheck.report.html import render_html
 from lowercheck.report.terminal import render_text
 from lowercheck.results import Comparison, Report
 from lowercheck.review.git import find_commit
-from lowercheck.review.saved import merge, read_report
+from lowercheck.review.merging import merge
+from lowercheck.review.saved import read_report
 
 
 @contextmanager

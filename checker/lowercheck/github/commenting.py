@@ -19,7 +19,8 @@ from lowercheck.github.posting import (
 from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import say, set_outputs
 from lowercheck.review.git import head_commit
-from lowercheck.review.saved import merge, read_report
+from lowercheck.review.merging import merge
+from lowercheck.review.saved import read_report
 
 FROM_A_FORK = "These results come from a run of the fork's own code, which could have changed them."
 

@@ -2,11 +2,11 @@
 
 import contextlib
 import functools
-import importlib
 import importlib.resources
 import re
 from typing import Any, Literal
 
+from lowercheck.lowering.hooks import runtime
 from lowercheck.lowering.hooks.patching import find, moved
 
 Kernel = tuple[Literal["portable", "other", "none"], str | None]
@@ -25,8 +25,7 @@ def kernel_of(target: Any) -> Kernel:
         names.add(_qualified(find("executorch.exir.operator.convert:to_out_variant")(overload)[0]._schema))
     if names & _portable():
         return "portable", None
-    runtime = importlib.import_module("executorch.extension.pybindings.portable_lib")
-    if not names & set(runtime._get_operator_names()):
+    if not names & runtime.operator_names():
         return "none", None
     if not any("Tensor" in str(value.type) for value in overload._schema.returns):
         return "portable", None  # such as `_local_scalar_dense`, which is part of the runtime itself

@@ -39,6 +39,7 @@ class Tracker:
     def __init__(self, places: Places, scratch: str) -> None:
         self._places, self._scratch = places, scratch
         self._landmarks = (os.path.join(places.project.root, ""), *SITE)
+        self._import_path = tuple(os.path.join(entry, "") for entry in sys.path)
         self._environment = dict(os.environ)
         self._look_afresh()
         self._own: Layer = {}
@@ -80,7 +81,11 @@ class Tracker:
             if kind == "exists" and any(mark.startswith(os.path.join(full, "")) for mark in self._landmarks):
                 return  # resolving any path looks at the folders above it
             layer = self._libraries if installed or library else self._own
-            key = f"{kind}:{self._observer.name(full)}"
+            name = self._observer.name(full)
+            key = f"{kind}:{name}"
+            if name == full and not (installed or self.libraries_only or full.startswith(self._import_path)):
+                # It may lie beside the checkout, and another checkout has other neighbours.
+                layer["checkout:"] = self._observer.value("checkout:")
             if not key.isascii() and key.encode(errors="replace").decode() != key:
                 layer["file:a name that is not UTF-8"] = UNKNOWABLE
             elif key not in layer:

@@ -41,8 +41,8 @@ def warm(context: Context, job: Warm) -> None:
         for backend in job.backends:
             if _first(backend):
                 target(backend).warm()
-        for source in job.sources:
-            for library in _libraries(context, source):
+        for where in dict.fromkeys(map(_module_of, job.sources)):
+            for library in _libraries(context, where):
                 if _first(library):
                     with contextlib.suppress(Exception):  # the model's own import will say what is wrong
                         for module in _SHARED[library]:
@@ -63,11 +63,14 @@ def _rehearse() -> None:
     to_edge_transform_and_lower(torch.export.export(model, (torch.ones(1, 2),))).to_executorch()
 
 
-def _libraries(context: Context, source: Source) -> list[str]:
+def _module_of(source: Source) -> str:
+    return (source.factory or source.class_ or "").rpartition(":")[0] or source.file or ""
+
+
+def _libraries(context: Context, where: str) -> list[str]:
     """The shared libraries that a model's file imports, unless importing them early could differ."""
     project = context.places.project
     folders = [Path(project.folder, entry) for entry in project.python_path]
-    where = (source.factory or source.class_ or "").rpartition(":")[0] or source.file or ""
     files = [Path(project.folder, where)] if where.endswith(".py") else []
     files += [
         folder.joinpath(*where.split(".")).with_suffix(".py") for folder in folders if not files and where

@@ -12,10 +12,13 @@ from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
 from lowercheck.results import Comparison, Report, Result
 from lowercheck.review.base_tree import BaseTree, base_tree, find_revision
-from lowercheck.review.baseline import Baseline, read_baseline
-from lowercheck.review.compare import compare, loosened
+from lowercheck.review.baseline_file import read_baseline
+from lowercheck.review.compare import compare
+from lowercheck.review.loosening import loosened
+from lowercheck.review.merging import merge
 from lowercheck.review.phrases import counted, pair_name
-from lowercheck.review.saved import merge, read_report
+from lowercheck.review.records import Baseline
+from lowercheck.review.saved import read_report
 from lowercheck.review.verdicts import judge
 
 # Given the base's tree, its plan and some of that plan's pairs, returns their facts.

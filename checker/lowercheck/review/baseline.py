@@ -6,11 +6,8 @@ from collections.abc import Iterator, Sequence
 from lowercheck.config.plan import Plan, Policy
 from lowercheck.results import Leftover, Result
 from lowercheck.review.accepting import accept, can_run, follows_neighbour
-from lowercheck.review.baseline_file import read_baseline, write_baseline
 from lowercheck.review.phrases import calls_of, counted, no_kernel, pair_name
 from lowercheck.review.records import Baseline, PairRecord
-
-__all__ = ["Baseline", "read_baseline", "updated", "write_baseline"]
 
 
 def updated(baseline: Baseline, plan: Plan, facts: Sequence[Result]) -> tuple[Baseline, list[str]]:

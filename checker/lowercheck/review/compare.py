@@ -7,10 +7,7 @@ from typing import Literal
 from lowercheck.results import Change, Comparison, Delta, Estimates, Leftover, Report, Result
 from lowercheck.review.accepting import follows_neighbour
 from lowercheck.review.leftover_diff import unpaired
-from lowercheck.review.loosening import loosened
 from lowercheck.review.phrases import accepted_calls, known_failure_phrase, pair_name
-
-__all__ = ["compare", "loosened"]
 
 
 def compare(

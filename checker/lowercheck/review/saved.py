@@ -10,11 +10,8 @@ import msgspec
 
 from lowercheck.errors import LowercheckError
 from lowercheck.results import SCHEMA, Report, Result
-from lowercheck.review.merging import merge
 from lowercheck.review.phrases import pair_name
 from lowercheck.review.status import status_of
-
-__all__ = ["MAX_BRACKETS", "MAX_BYTES", "MAX_DEPTH", "merge", "read_report"]
 
 MAX_BYTES = 64 << 20
 MAX_DEPTH = 32

@@ -19,16 +19,20 @@ from lowercheck.run.environment import worker_variables
 from lowercheck.run.relocate import relocate
 from lowercheck.run.store import Store
 
-_KEPT = 4  # for each pair, so that a base and a few branches do not evict each other
+_KEPT = 32  # for each pair, so that an afternoon's edits do not evict the base
 
 
 class _Entry(msgspec.Struct):
     model: str  # the layer of what the model read
     lowering: list[str]  # the layers that the lowering depends on
     fingerprint: str
+    facts: str
+
+
+class _Facts(msgspec.Struct):
+    result: Result
     # Decoded only when needed.
     lines: msgspec.Raw
-    result: msgspec.Raw
     passes: msgspec.Raw
 
 
@@ -52,15 +56,16 @@ class Cache:
 
     def unchanged(self, pair: Pair) -> Result | None:
         for entry in self._entries(pair):
-            if all(map(self._holds, [entry.model, *entry.lowering])):
-                return self._result(entry, self._with_passes)
+            if all(map(self._holds, [entry.model, *entry.lowering])) and (facts := self._facts(entry)):
+                return _result(facts, self._with_passes)
         return None
 
     def same_program(self, pair: Pair, built: Built, libraries: list[Layer]) -> Result | None:
         for entry in self._entries(pair):
-            if entry.fingerprint == built.fingerprint and all(map(self._holds, entry.lowering)):
-                result = self._result(entry, True)
-                if relocate(result, msgspec.json.decode(entry.lines, type=list[Line | None]), built.lines):
+            same = entry.fingerprint == built.fingerprint and all(map(self._holds, entry.lowering))
+            if same and (facts := self._facts(entry)):
+                result = _result(facts, True)
+                if relocate(result, msgspec.json.decode(facts.lines, type=list[Line | None]), built.lines):
                     self._add(pair, built, [*entry.lowering, *map(self._save, libraries)], result)
                     return result
         return None
@@ -86,20 +91,17 @@ class Cache:
     def _entries(self, pair: Pair) -> list[_Entry]:
         return self._store.read(self._name(pair), list[_Entry]) or []
 
+    def _facts(self, entry: _Entry) -> _Facts | None:
+        return self._store.read(f"facts/{entry.facts}", _Facts)
+
     def _add(self, pair: Pair, built: Built, lowering: list[str], result: Result) -> None:
-        parts = (built.lines, msgspec.structs.replace(result, passes=[]), result.passes)
-        lines, facts, passes = (msgspec.Raw(msgspec.json.encode(part)) for part in parts)
+        lines, passes = (msgspec.Raw(msgspec.json.encode(part)) for part in (built.lines, result.passes))
+        facts = msgspec.json.encode(_Facts(msgspec.structs.replace(result, passes=[]), lines, passes))
         layers = list(dict.fromkeys(lowering))
-        entry = _Entry(self._save(built.own), layers, built.fingerprint, lines, facts, passes)
+        entry = _Entry(self._save(built.own), layers, built.fingerprint, digest(facts))
+        self._store.write(f"facts/{entry.facts}", msgspec.Raw(facts))
         older = [old for old in self._entries(pair) if (old.model, old.lowering) != (entry.model, layers)]
         self._store.write(self._name(pair), [entry, *older][:_KEPT])
-
-    def _result(self, entry: _Entry, with_passes: bool) -> Result:
-        result = msgspec.json.decode(entry.result, type=Result)
-        result.cached = True
-        if with_passes:
-            result.passes = msgspec.json.decode(entry.passes, type=list[PassRun])
-        return result
 
     def _save(self, layer: Layer) -> str:
         name = digest(msgspec.json.encode(layer, order="sorted"))
@@ -126,3 +128,8 @@ class Cache:
         if key not in self._values:
             self._values[key] = self._observer.value(key)
         return self._values[key] == value
+
+
+def _result(facts: _Facts, with_passes: bool) -> Result:
+    passes = msgspec.json.decode(facts.passes, type=list[PassRun]) if with_passes else []
+    return msgspec.structs.replace(facts.result, cached=True, passes=passes)

@@ -17,7 +17,7 @@ from lowercheck.files import write_atomically
 
 MAX_BYTES = 256 * 2**20
 # Only these are ever pruned, whatever else the folder holds.
-_SECTIONS = ("pairs", "layers", "digests", "logs")
+_SECTIONS = ("pairs", "facts", "layers", "digests", "logs")
 T = TypeVar("T")
 
 

@@ -1,6 +1,5 @@
 """The two real runtimes on this machine: Arm's TOSA reference model, and ExecuTorch's host runtime."""
 
-import importlib
 from typing import Any
 
 import numpy
@@ -8,6 +7,7 @@ import torch
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEvalPass
 
+from lowercheck.lowering.hooks import runtime
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 
 
@@ -40,10 +40,6 @@ def run_tosa(graph: bytes, layers: list[Any], lowered: Any, inputs: list[Any]) -
 
 
 def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
-    runtime = importlib.import_module("executorch.extension.pybindings.portable_lib")
-    runtime._unsafe_reset_threadpool(1)
-    content = lowered.buffer(memory_planning=_plan_at_upper_bounds)
-    module = runtime._load_for_executorch_from_buffer(content)
     declared = _declared_inputs(lowered.original_module)
     laid_out = [
         value.contiguous(
@@ -55,7 +51,7 @@ def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
         else value
         for value, like in zip(inputs, declared, strict=True)
     ]
-    return [value.clone() for value in module.forward(laid_out)]
+    return runtime.run(lowered.buffer(memory_planning=_plan_at_upper_bounds), laid_out)
 
 
 def _declared_inputs(program: Any) -> list[Any]:
