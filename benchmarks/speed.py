@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py [zoo] [pair] [watch] [growth]
 
-It needs Linux, torchvision, transformers and an idle machine. All four parts take about half an hour.
+It needs Linux, torchvision, transformers and an idle machine. All four parts take about 25 minutes.
 """
 
 import json
@@ -19,6 +19,7 @@ from agreement import disagreements
 from measuring import LOWERCHECK, STOCK, Measured, measure
 
 ZOO = Path(__file__).with_name("zoo")
+ROUNDS = 5
 JSON = [*LOWERCHECK, "--format", "json"]
 BLOCKS = """
 import torch
@@ -56,11 +57,20 @@ def cached(folder: Path) -> float:
 
 def zoo(folder: Path) -> None:
     shutil.copytree(ZOO, folder, dirs_exist_ok=True)
-    stock, cold = measure(STOCK, folder), measure(JSON, folder)
+    (folder / "plain.yaml").write_text(f"numerics: false\n{(folder / 'lowercheck.yaml').read_text()}")
+    stock, colds, plains = measure(STOCK, folder), [], []
+    for _ in range(ROUNDS):  # in turn, since a shared machine's speed drifts
+        for runs, options in ((plains, ["--config", "plain.yaml"]), (colds, [])):
+            shutil.rmtree(folder / ".lowercheck_cache", ignore_errors=True)
+            runs.append(measure([*JSON, *options], folder))
+    cold, plain = (sorted(runs, key=lambda run: run.seconds)[ROUNDS // 2] for runs in (colds, plains))
+    shares = sorted(one.seconds / other.seconds - 1 for one, other in zip(colds, plains, strict=True))
     differences = disagreements(json.loads(cold.output)["results"], json.loads(stock.output)["results"])
     row(
         "The zoo, empty cache", cold.seconds, stock.seconds, "; ".join(differences) or "the same `.pte` bytes"
     )
+    share = f"the checks add {statistics.median(shares):.0%}, from {shares[0]:.0%} to {shares[-1]:.0%}"
+    row("The same without numeric checks", plain.seconds, stock.seconds, share)
     row("The zoo, nothing changed", cached(folder), stock.seconds)
     (folder / "train.py").write_text("import models\n")
     run = measure(JSON, folder)
@@ -73,11 +83,6 @@ def zoo(folder: Path) -> None:
     )
     run = measure(JSON, folder)
     row("The zoo, one model edited", run.seconds, stock.seconds, lowered(run))
-    edit(folder / "lowercheck.yaml", "\nmodels:", "\nnumerics: false\nmodels:")
-    shutil.copy(ZOO / "models.py", folder)
-    plain = measure([*JSON, "--no-cache"], folder)
-    share = f"the checks add {cold.seconds / plain.seconds - 1:.0%}"
-    row("The zoo, empty cache, no numeric checks", plain.seconds, stock.seconds, share)
 
 
 def pair(folder: Path) -> None:
@@ -133,10 +138,12 @@ def growth(folder: Path) -> None:
             measure(LOWERCHECK, folder).seconds,
             measure(STOCK, folder).seconds,
         )
-    write_models(folder, [f"blocks(1, {8 + index})" for index in range(200)], "vulkan")
-    cold, stock = measure(LOWERCHECK, folder), measure(STOCK, folder)
-    row("200 small models, empty cache", cold.seconds, stock.seconds)
-    row("200 small models, nothing changed", cached(folder), stock.seconds)
+    calls = [f"blocks(1, {8 + index})" for index in range(200)]
+    write_models(folder, calls[::10], "vulkan")
+    stock, remark = 10 * measure(STOCK, folder).seconds, "the stock script's time for 20, times 10"
+    write_models(folder, calls, "vulkan")
+    row("200 small models, empty cache", measure(LOWERCHECK, folder).seconds, stock, remark)
+    row("200 small models, nothing changed", cached(folder), stock, remark)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ def test_inputs_as_people_type_them(typed, clean):
         ({"shard": "1"}, "`shard` must be I/N"),
         ({"shard": "1/2", "mode": "merge"}, "`shard` is for the jobs that check"),
         ({"args": "--target 'vulkan"}, "`args` cannot be split"),
+        ({"args": "-c other.yaml"}, "use the input `config`"),
         ({"args": "--shard=1/2"}, "use the input `shard`"),
         ({"args": "--watch"}, "does not take --watch"),
     ],

@@ -1,16 +1,14 @@
 """The text of a first config."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-import yaml
-
 from lowercheck.adopt.discovery import Candidate
 from lowercheck.config.backends import TARGETS
 from lowercheck.config.document import name_problem
+from lowercheck.config.yaml_text import dumped
 
 MOST_MODELS = 8
 SCHEMA_FILE = "lowercheck.schema.json"
@@ -81,20 +79,6 @@ def _model_name(candidate: Candidate) -> str:
     return "model" if name_problem(name) else name
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
 def _flow(value: Any) -> str:
     """YAML on one line."""
-    inline = not isinstance(value, str)
-    text = yaml.dump(
-        value,
-        Dumper=_Dumper,
-        default_flow_style=inline,
-        width=sys.maxsize,
-        allow_unicode=True,
-        sort_keys=False,
-    )
-    return text.removesuffix("...\n").strip()
+    return dumped(value, default_flow_style=not isinstance(value, str), allow_unicode=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lowercheck.config.plan import Pair
 from lowercheck.report.text import listed, one_line, size
 from lowercheck.results import Leftover, Refusal, Result
-from lowercheck.review.patterns import op_matches
+from lowercheck.review.accepting import can_run
 from lowercheck.review.phrases import counted
 
 _THOROUGHNESS = {"skipped": 0, "partial": 1, "match": 2, "mismatch": 2}
@@ -137,12 +137,7 @@ def _calls(leftovers: Iterable[Leftover]) -> int:
 
 
 def _without_kernel(pair: Pair, result: Result) -> list[str]:
-    return [
-        leftover.op
-        for leftover in result.leftovers
-        if leftover.kernel == "none" and leftover.taken_by is None
-        if not any(op_matches(pattern, leftover.op) for pattern in pair.policy.kernels)
-    ]
+    return [leftover.op for leftover in result.leftovers if not can_run(leftover, pair.policy)]
 
 
 def _is_less_checked(before: Result, after: Result) -> bool:

@@ -12,6 +12,7 @@ from lowercheck.config.load import load_plan
 from lowercheck.config.names import folded
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.yaml_file import read_yaml
+from lowercheck.config.yaml_text import dumped
 from lowercheck.errors import ConfigError
 
 Settings = dict[str, Any]
@@ -100,25 +101,8 @@ class Config:
         return end
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def represent_text(self, text: str) -> yaml.Node:
-        # The config's reader takes more for a number than PyYAML does, such as 1e-3.
-        style = "'" if re.fullmatch(r"[-+.\d][-+.\deE_]*", text) else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-
-
 def _dumped(values: Settings, indent: int) -> list[str]:
-    text = yaml.dump(values, Dumper=_Dumper, sort_keys=False, width=10**6)
-    return [" " * indent + line for line in text.splitlines()]
+    return [" " * indent + line for line in dumped(values).splitlines()]
 
 
 def _meaning(pairs: tuple[Pair, ...], changed: Pair) -> Any:

@@ -113,7 +113,7 @@ class _Page:
         ]
         assert fix.paste
         for label, text in [*details, ("paste", self._where(fix.paste))]:
-            yield f"   {self._paint('=', 'gutter')} {self._say(label, text, 'strong')}"
+            yield self._terminal.aside(label, text)
         yield from ("", *fix.paste.lines)  # YAML has escaped all that is not plain ASCII
 
     def _where(self, paste: Paste) -> str:
@@ -158,4 +158,4 @@ class _Page:
             ("checked", "it was run without lowercheck, and fails the same way"),
             ("holds", holds),
         ):
-            yield f"   {self._paint('=', 'gutter')} {self._say(label, text, 'strong')}"
+            yield self._terminal.aside(label, text)

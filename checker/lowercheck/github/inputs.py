@@ -43,6 +43,7 @@ def _args(text: str) -> list[str]:
     except ValueError as error:
         raise LowercheckError(f"the input `args` cannot be split into words: {error}") from error
     for option in (word.partition("=")[0] for word in words):
+        option = "--config" if option.startswith("-c") else option
         if option in ("--config", "--shard"):
             raise LowercheckError(f"use the input `{option[2:]}` instead of {option} in `args`")
         if option in ("--format", "--output", "--watch"):

@@ -32,6 +32,10 @@ def is_quantize(name: str) -> bool:
     return bool(_QUANTIZE.match(name))
 
 
+def mutates(target: Any) -> bool:
+    return hasattr(target, "_schema") and target._schema.is_mutable
+
+
 def attribute(node: Node) -> Any:
     return operator.attrgetter(node.target)(node.graph.owning_module)
 

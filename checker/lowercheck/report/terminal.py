@@ -1,5 +1,6 @@
 """The report for a terminal or a log: findings, then the table, then the verdict, where the eye lands."""
 
+import functools
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -44,6 +45,9 @@ class Terminal:
     def say(self, label: str, text: str, style: str) -> str:
         return f"{self.paint(label + ':', style)} {self.paint(text)}"
 
+    def aside(self, label: str, text: str, margin: str = "  ") -> str:
+        return f"{margin} {self.paint('=', 'gutter')} {self.say(label, text, 'strong')}"
+
     def paragraphs(self) -> Iterator[Iterator[str]]:
         findings = report_findings(self.report)
         if self.verbose:
@@ -78,8 +82,7 @@ class Terminal:
             )
         command = finding.command(self.config)
 
-        def aside(label: str, text: str) -> str:
-            return f"{margin} {self.paint('=', 'gutter')} {self.say(label, text, 'strong')}"
+        aside = functools.partial(self.aside, margin=margin)
 
         # A known failure's reason comes after the whole of the message.
         yield from (aside(label, plain(text)) for label, text in finding.why if label != "known")

@@ -28,9 +28,7 @@ def run(
     # TOSA's operators have only fake definitions, which return uninitialised tensors.
     if name := next((op.form.name for op in snapshot.everything if op.form.name.startswith("tosa.")), None):
         raise Unrunnable(f"{name} has no definition on the CPU")
-    writes = any(
-        getattr(getattr(op.target, "_schema", None), "is_mutable", False) for op in snapshot.everything
-    )
+    writes = any(graphs.mutates(op.target) for op in snapshot.everything)
     state = {
         op.key: (op.source, op.target.detach().clone())
         for op in snapshot.ops

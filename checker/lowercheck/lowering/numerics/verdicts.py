@@ -55,7 +55,7 @@ def by_layer(
     stray = layers.first_stray(reference, inputs, far, judge.allowed_steps)
     if not stray or not replace(strict, expected=far.outputs).agrees(actual):
         return None
-    found = _measured(near.worst(actual), "mismatch")
+    found = _measured(strict.worst(actual), "mismatch")
     module = locations.innermost_module(stray.op.modules)
     found.reason = (
         f"it begins at {stray.op.form.name}{f' in module {module}' if module else ''}, "

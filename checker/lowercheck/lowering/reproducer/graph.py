@@ -61,7 +61,7 @@ class Graph:
             node
             for node in nodes
             if node not in read and isinstance(self.values[node], torch.Tensor)
-            if node.users or (self._returns_writes and _writes(node))
+            if node.users or (self._returns_writes and graphs.mutates(node.target))
         ]
         kept = set(nodes)
         return list(dict.fromkeys([*(node for node in returned if node in kept), *ends]))
@@ -100,10 +100,6 @@ def _with_items(node: Node) -> Iterable[Node]:
     for user in node.users:
         if user.target is operator.getitem:
             yield from _with_items(user)
-
-
-def _writes(node: Node) -> bool:
-    return getattr(getattr(node.target, "_schema", None), "is_mutable", False)
 
 
 class _Recorder(Interpreter):
