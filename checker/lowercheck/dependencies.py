@@ -17,11 +17,14 @@ from lowercheck.jobs import Project
 ABSENT = "-"
 UNKNOWABLE = "?"  # a value that no lookup gives, for something that cannot be checked
 # These differ between a shell, a hook and CI. They count when the user's code reads them, not a library.
-INCIDENTAL_VARIABLES = re.compile(
+SESSION_VARIABLES = re.compile(
     r"_|PATH|PATHEXT|(OLD)?PWD|HOME|USER(NAME)?|LOGNAME|LNAME|SHELL|SHLVL|HOSTNAME|COLUMNS|LINES|CI|TZ"
-    r"|TERM(INFO)?(_.*)?|(NO|FORCE)_COLOR|COLOR(TERM|FGBG)|LANG(UAGE)?|LC_.*|TE?MP(DIR)?"
-    r"|(GIT|GITHUB|RUNNER|PRE_COMMIT|XDG|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
+    r"|TERM(INFO)?(_.*)?|(NO|FORCE)_COLOR|COLOR(TERM|FGBG)|LANG(UAGE)?|LC_.*|TE?MP(DIR)?|XDG_.*"
     r"|PYTHONPATH|LOWERCHECK_CACHE_DIR|TORCHINDUCTOR_CACHE_DIR"
+)
+# So do these, but a library other than torch and its like may be reading one for the user.
+INCIDENTAL_VARIABLES = re.compile(
+    rf"{SESSION_VARIABLES.pattern}|(GIT|GITHUB|RUNNER|PRE_COMMIT|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
 )
 _PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
 
@@ -88,6 +91,8 @@ class Observer:
             names = sorted(set(os.listdir(path)) - {"__pycache__", ".lowercheck_cache", ".git"})
             return digest(os.fsencode("\0".join(names)))
         status = os.stat(path)
+        if kind == "status":
+            return f"{status.st_size} {status.st_mtime_ns}"
         if stat.S_ISDIR(status.st_mode):
             return "folder"
         return self._hash_file(path, status) if kind == "file" and stat.S_ISREG(status.st_mode) else "file"

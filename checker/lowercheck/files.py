@@ -1,19 +1,38 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
+import contextlib
 import os
 import secrets
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from lowercheck.errors import LowercheckError
+
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Other runs wait meanwhile. Windows has no such lock."""
+    with path.open("rb") as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # nor have some network disks
+                fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path`, through a symbolic link if it is one, creating its folder."""
     try:
-        if path.exists() and not path.is_file():  # /dev/stdout and pipes cannot be replaced
-            path.write_bytes(content)
+        # A pipe cannot be replaced, and a descriptor's name may lead to a log that has other writers.
+        if (path.exists() and not path.is_file()) or path.as_posix().startswith(_DESCRIPTORS):
+            with path.open("ab") as file:
+                file.write(content)
             return
-        real = path.resolve()
+        real = Path(os.path.realpath(path))
         real.parent.mkdir(parents=True, exist_ok=True)
         draft = real.with_name(f".lowercheck-{secrets.token_hex(6)}.tmp")
         try:

@@ -135,6 +135,7 @@ class Built(Struct, tag=True, kw_only=True):
     weight_bytes: int = 0
     multiplications: int = 0
     forkable: bool = True  # False while a thread that the model started is running
+    misled: bool = False  # by a library that was imported ahead of it, so it must be built anew
     own: Layer = {}  # what the model read outside the installed libraries
     libraries: Layer = {}
 

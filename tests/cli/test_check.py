@@ -52,7 +52,9 @@ def test_two_runs_at_once_then_a_cached_one_that_imports_no_torch(cold):
     assert cold.command().returncode == 0
 
 
-@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("how", "status"), [(signal.SIGINT, 130), (signal.SIGHUP, 130), (signal.SIGKILL, -9)]
+)
 def test_no_process_or_temporary_file_outlives_lowercheck(cold, tmp_path, how, status):
     hang = "import os, subprocess, time; subprocess.Popen(['sleep', '600'], start_new_session=True)"
     hang += "; open(f'started{os.getpid()}', 'w'); time.sleep(600)"
@@ -155,9 +157,44 @@ def test_a_missing_backend_dependency_gives_the_install_command(cold, tmp_path):
         (["--target", "vulcan"], "vulkan"),
         (["--shard", "3/2"], "I/N"),
         (["--watch", "--base", "HEAD"], "cannot be combined"),
+        (["--output", "lowercheck.yaml"], "would replace lowercheck.yaml"),
+        (["--output", "reports/"], "not a folder's"),
+        (["--jobs", "1", "accept"], "lowercheck accept ..."),
         (["--config", "missing.yaml"], "missing.yaml"),
     ],
 )
 def test_wrong_usage_is_status_2(cold, args, message):
     done = cold.command(*args)
     assert (done.returncode, done.stdout, message in done.stderr) == (2, "", True)
+
+
+def test_the_name_of_the_output_gives_its_format_and_a_log_keeps_its_content(cold):
+    assert cold.command("--output", "saved.json").returncode == 1
+    assert json.loads((cold.path / "saved.json").read_text())["schema"] == 1
+    log = cold.write("ci.log", "earlier\n")
+    script = '"$0" -m lowercheck report saved.json --output /dev/stderr 2>>ci.log; "$0" -m lowercheck >&-'
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=cold.path, capture_output=True, text=True)
+    assert log.read_text().startswith("earlier\nerror: m on vulkan")
+    assert (done.returncode, done.stderr) == (2, "error: standard output is closed\n")
+
+
+def test_two_accepts_at_once_keep_both_pairs(cold):
+    cold.write("lowercheck.yaml", (cold.path / "lowercheck.yaml").read_text() + SECOND)
+    names = [result["model"] for result in json.loads(cold.command("--format", "json").stdout)["results"]]
+    for _ in range(5):
+        (cold.path / "lowercheck.baseline.yaml").unlink(missing_ok=True)
+        for run in [start(cold, "accept", name) for name in names]:
+            run.communicate()
+        assert cold.command().returncode == 0
+
+
+def test_watch_notices_that_a_file_which_the_config_names_has_come(cold):
+    (cold.path / "model.py").rename(cold.path / "draft.py")
+    with start(cold, "--watch") as run:
+        try:
+            assert "there is no file" in run.stderr.readline()
+            assert run.stderr.readline().startswith("Watching")
+            (cold.path / "draft.py").rename(cold.path / "model.py")
+            assert "m/vulkan: lowered" in run.stderr.readline()
+        finally:
+            run.kill()

@@ -7,7 +7,9 @@ import os
 import shutil
 import sqlite3
 import struct
+import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -105,6 +107,11 @@ def database(path, k):
     sqlite3.connect(path).execute(f"pragma user_version = {k}").connection.close()
 
 
+def tokenizer(path, k):
+    words = {"type": "WordLevel", "vocab": {str(word): word for word in range(k)}, "unk_token": "0"}
+    path.write_text(json.dumps({"model": words}))
+
+
 def linked_folder(path, k):
     (folder := path.with_name(f"v{k}")).mkdir()
     (folder / "k").write_text(str(k))
@@ -122,6 +129,16 @@ def linked_folder(path, k):
         ),
         ("import sqlite3; (K,) = sqlite3.connect('k').execute('pragma user_version').fetchone()", database),
         ("K = int((pathlib.Path('k').resolve() / 'k').read_text())", linked_folder),
+        ("K = os.path.getsize('k')", lambda path, k: path.write_text("." * k)),
+        (
+            "K = int(pathlib.Path('k').stat().st_mtime)",
+            lambda path, k: (path.touch(), os.utime(path, (k, k))),
+        ),
+        (
+            "K = torch.UntypedStorage.from_file('k', False, 1)[0]",
+            lambda path, k: path.write_bytes(bytes([k])),
+        ),
+        ("from tokenizers import Tokenizer; K = Tokenizer.from_file('k').get_vocab_size()", tokenizer),
     ],
 )
 def test_what_is_read_around_the_usual_open(repo, monkeypatch, top, save):
@@ -260,6 +277,36 @@ def test_a_model_file_that_steers_executorch_is_part_of_the_lowering(repo):
         assert len(repo.check_one().leftovers) == leftovers
 
 
+def test_a_library_that_steers_executorch_comes_and_goes(repo, tmp_path):
+    steer = (
+        "from executorch.backends.vulkan import op_registry\nclear = op_registry.vulkan_supported_ops.clear"
+    )
+    (tmp_path / "acme.py").write_text(steer)
+    path = f"import sys; sys.path.append({str(tmp_path)!r}); "
+    for top, leftovers in (("import acme; acme.clear()", 2), ("import acme", 1), ("pass", 1)):
+        model(repo, 2, path + top, "x = x.tanh()")
+        assert len(repo.check_one().leftovers) == leftovers
+
+
+def test_weights_in_a_system_folder(repo):
+    import torch
+
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+        model(repo, "K", f"K = torch.load({file.name!r})")
+        for k in (2, 3):
+            torch.save(k, file.name)
+            assert k_of(repo) == (k, False)
+
+
+def test_the_cache_hides_only_itself_from_git(repo, monkeypatch):
+    monkeypatch.setenv("LOWERCHECK_CACHE_DIR", str(repo.path))
+    model(repo, 2)
+    repo.check_one()
+    subprocess.run(["git", "init", "-q"], cwd=repo.path, check=True)
+    listed = subprocess.check_output(["git", "status", "--porcelain"], cwd=repo.path, text=True)
+    assert listed == "?? lowercheck.yaml\n?? model.py\n"
+
+
 def test_a_model_file_that_begins_to_steer_executorch(repo):
     steer = "from executorch.backends.vulkan import op_registry\nop_registry.vulkan_supported_ops.clear()"
     for top, leftovers in (("", 1), (steer, 2)):
@@ -306,7 +353,7 @@ def test_a_damaged_entry_is_a_miss_and_another_checkout_hits(repo, tmp_path):
     repo.check_one()
     copy = shutil.copytree(repo.path, tmp_path / "elsewhere")
     assert repo_without_workers(copy)
-    (entry,) = (repo.path / ".lowercheck_cache/facts").iterdir()
+    (entry,) = repo.path.glob(".lowercheck_cache/facts/*.json")
     entry.write_bytes(entry.read_bytes().replace(b"aten.topk", b"aten.tanh"))
     assert k_of(repo) == (2, False)
 

@@ -95,6 +95,26 @@ def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function)
         assert result.error.message.startswith("during the numeric check")
 
 
+def test_an_allocation_that_fails_in_the_numeric_check_is_no_pass(repo, function):
+    repo.write(
+        "greedy.py",
+        "import torch, tosa_reference_model as model\nmodel.run = lambda *a, **k: torch.empty(2**58)",
+    )
+    result = function("x.tanh()", "targets: tosa-fp\nsetup: greedy.py")
+    assert (result.status, result.error.type) == ("error", "Killed")
+
+
+def test_a_module_named_tosa_does_not_cost_the_numeric_check(repo, function):
+    repo.write("tosa.py", "SPEC = 'TOSA-1.0+FP'")
+    assert function("x * len(__import__('tosa').SPEC)", "targets: tosa-fp").numerics.status == "match"
+
+
+def test_a_pair_that_crashes_leaves_no_earlier_program_to_ship(function, tmp_path):
+    for expression, files in (("x.tanh()", ["m.vulkan.pte"]), ("x.missing()", [])):
+        function(expression, emit=tmp_path)
+        assert [file.name for file in tmp_path.iterdir()] == files
+
+
 def test_a_failure_on_a_full_disk_is_not_cached(repo, function, monkeypatch):
     repo.write("passes.py", "def tool(module):\n    raise RuntimeError('Unable to generate binary')")
     with monkeypatch.context() as patch:

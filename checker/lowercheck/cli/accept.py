@@ -10,6 +10,7 @@ from lowercheck.cli.options import lowering_options
 from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.select import select
+from lowercheck.files import locked
 from lowercheck.review.baseline import updated
 from lowercheck.review.baseline_file import read_baseline, write_baseline
 from lowercheck.review.phrases import pair_name
@@ -29,10 +30,11 @@ def command(
     read_baseline(plan.baseline)  # a damaged one is refused before the wait
     with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress()) as engine:
         facts = engine.facts(plan, pairs, api.project_for(plan))
-    old = read_baseline(plan.baseline)  # another run may have written it meanwhile
-    baseline, messages = updated(old, plan, facts)
-    if baseline != old:
-        write_baseline(plan.baseline, baseline)
+    with locked(plan.path):
+        old = read_baseline(plan.baseline)  # another run may have written it meanwhile
+        baseline, messages = updated(old, plan, facts)
+        if baseline != old:
+            write_baseline(plan.baseline, baseline)
     for message in messages:
         click.echo(message)
     name = os.path.relpath(plan.baseline)

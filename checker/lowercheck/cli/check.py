@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from lowercheck import api
+from lowercheck.cli.main import COMMANDS
 from lowercheck.cli.options import lowering_options, output_options
 from lowercheck.cli.output import write_report
 from lowercheck.cli.progress import Progress
@@ -52,6 +53,10 @@ def command(
     if watch and base:
         raise click.UsageError("--watch and --base cannot be combined")
     path = find_config(config)
+    if (late := next((name for name in models if name in COMMANDS), None)) and not any(
+        pair.model == late for pair in load_plan(path).pairs
+    ):
+        raise click.UsageError(f"a command goes before its options: lowercheck {late} ...")
     request = api.Request(models, targets, shard, base, emit, all_passes or format == "html")
     with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress(), reused=watch) as engine:
 

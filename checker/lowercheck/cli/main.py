@@ -65,11 +65,16 @@ def main() -> NoReturn:
     # A cancelled CI job cleans up like Ctrl-C, and a shell starts a background job with SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    if sys.stdout is None:
+        click.echo("error: standard output is closed", err=True)
+        sys.exit(2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    status = run(sys.argv[1:])
     try:
+        status = run(sys.argv[1:])
         sys.stdout.flush()
-    except OSError:  # Python would report it again at exit, with status 120
+    except OSError:  # even the error cannot be written; at exit Python would try again, with status 120
         os._exit(2)
     sys.exit(status)

@@ -7,7 +7,21 @@ from typing import Any, TypeVar
 
 import click
 
+_FORMATS = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _output(_: click.Context, __: click.Parameter, name: str | None) -> Path | None:
+    if name is not None and (not name or name.endswith(("/", "\\"))):
+        raise click.BadParameter("give a file's name, not a folder's")
+    if name and name.lower().endswith((".yaml", ".yml", ".py")):
+        raise click.BadParameter(f"no report is YAML or Python, and it would replace {name}")
+    return Path(name) if name else None
+
+
+def _format(context: click.Context, _: click.Parameter, given: str | None) -> str:
+    output = context.params.get("output")
+    return given or _FORMATS.get(output.suffix.lower() if output else "", "text")
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -42,12 +56,14 @@ output_options = _together(
     click.option(
         "--format",
         type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False),
-        default="text",
-        help="The report's format.",
+        callback=_format,
+        help="The report's format. By default text, or what the name of --output implies.",
     ),
     click.option(
         "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=click.Path(dir_okay=False),
+        callback=_output,
+        is_eager=True,  # for `_format`
         help="Write the report to this file, and a text report to standard output.",
     ),
     click.option("-v", "--verbose", is_flag=True, help="List every rewrite and accepted leftover."),

@@ -46,7 +46,7 @@ def watch_forever(engine: Engine, config: Path, request: api.Request, check: Cal
         click.echo("Watching for changes. Ctrl-C stops.", err=True)
         if plan and selected:
             engine.warm(selected, api.project_for(plan))
-        while not watched.changed():
+        while not watched.changed() and (plan or not _loads(config)):
             time.sleep(_POLL_SECONDS)
         time.sleep(_POLL_SECONDS / 2)  # an editor may save in two steps
 
@@ -91,6 +91,16 @@ class Watched:
     def _values(self, keys: Iterable[str]) -> Layer:
         observer = Observer(self._project, {}, self._digests)
         return {key: observer.value(key) for key in keys}
+
+
+def _loads(config: Path) -> bool:
+    """A config can be mended without a save, by making a file that it names."""
+    try:
+        load_plan(config)
+    except (LowercheckError, OSError):
+        time.sleep(_POLL_SECONDS * 5)
+        return False
+    return True
 
 
 def _named_files(plan: Plan) -> list[str]:

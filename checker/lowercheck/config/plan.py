@@ -151,6 +151,10 @@ class Pair(Struct, frozen=True, kw_only=True):
     def name(self) -> str:
         return f"{self.model}/{self.target}"
 
+    @property
+    def file_name(self) -> str:
+        return f"{self.model}.{self.target}.pte"
+
 
 class Plan(Struct, frozen=True, kw_only=True):
     """One config, resolved."""

@@ -32,13 +32,14 @@ def _known_failure(entry: Entries, node: Node) -> KnownFailure:
     )
 
 
+_ONE_PATTERN = forms.text("one name or pattern (give each its own entry)", r"[^,]+")
 _ALLOW = forms.short_or_long(
     forms.converted(values.PATTERN, lambda op, node: Allow(op=op, line=node.line)),
     forms.converted(
         forms.record(
             {
-                "op": values.PATTERN,
-                "module": values.PATTERN,
+                "op": _ONE_PATTERN,
+                "module": _ONE_PATTERN,
                 "count": forms.integer(1),
                 "reason": forms.text(),
             }

@@ -1,6 +1,7 @@
 """An exception as a finding: the real one, with the user's line."""
 
 import contextlib
+import errno
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ from lowercheck.lowering.context import Context
 from lowercheck.results import Crash
 
 _MAX_MESSAGE = 2000
+_OUT_OF_MEMORY = "allocate memory|bad_alloc"
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 
 
@@ -52,9 +54,15 @@ def is_repeatable(error: BaseException) -> bool:
     return not any(
         isinstance(link, OSError | MemoryError | ImportError | KeyboardInterrupt)
         or (isinstance(link, subprocess.CalledProcessError) and link.returncode < 0)
-        or re.search("allocate memory|bad_alloc|No space left", str(link))
+        or re.search(f"{_OUT_OF_MEMORY}|No space left", str(link))
         for link in chain(error)
     )
+
+
+def raise_if_out_of_memory(error: BaseException) -> None:
+    """torch reports a failed allocation as a RuntimeError."""
+    if isinstance(error, MemoryError) or re.search(_OUT_OF_MEMORY, str(error)):
+        raise MemoryError from error
 
 
 def _node_at_fault(context: Context, errors: list[BaseException]) -> locations.Location | None:
@@ -75,6 +83,8 @@ def _message(errors: list[BaseException]) -> str:
     if isinstance(root, subprocess.CalledProcessError):  # flatc explains itself only in its own output
         output = root.stderr or root.output or ""
         text += "\n" + (output.decode(errors="replace") if isinstance(output, bytes) else output)
+    if isinstance(root, OSError) and root.errno == errno.ENOSPC:
+        text += "\nThe temporary folder may be full. TMPDIR chooses its place."
     text = (
         _ADDRESS.sub("", text.partition("\n\nWhile executing ")[0]).strip().encode(errors="replace").decode()
     )

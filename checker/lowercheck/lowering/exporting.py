@@ -18,7 +18,7 @@ from torch.utils import _pytree as pytree
 from lowercheck.config.plan import Export
 from lowercheck.dependencies import ABSENT
 from lowercheck.jobs import Build, Built, Layer
-from lowercheck.lowering import crashes, effort, memory, models, team
+from lowercheck.lowering import crashes, effort, memory, models, team, warming
 from lowercheck.lowering.context import Context
 from lowercheck.lowering.fingerprint import fingerprint
 from lowercheck.lowering.numerics.eager import eager_outputs
@@ -75,6 +75,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
         repeatable = context.stage == "export" and crashes.is_repeatable(error)
         built = Built(crash=crashes.describe(context, error), repeatable=repeatable)
     context.imports.model_is_built = True
+    built.misled = warming.misled(context)
     built.own, built.libraries = context.tracker.take()
     os.chdir(context.places.project.folder)
     if built.crash and built.crash.stage == "load" and "Git LFS" not in built.crash.message:

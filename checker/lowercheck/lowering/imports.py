@@ -12,17 +12,20 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from lowercheck.lowering.places import Places, is_installed
+from lowercheck.lowering.places import Places, is_installed, is_plumbing
 from lowercheck.lowering.tracking import Tracker
 
 # Code that names these may change how ExecuTorch lowers, whatever graph it builds.
 _STEERS = re.compile(rb"executorch(?!\.examples)|torchao|_decomp|torch\.(_dynamo|_export|_ops|fx|backends)\b")
+# A library that names these may too. The big ones do so only in code that the user's files must name.
+_LIBRARY_STEERS = re.compile(rb"executorch|register_decomposition|decomposition_table")
+_NEUTRAL = {"torch", "torchgen", "torchao", "executorch", "lowercheck", "transformers", "torchvision", "timm"}
 
 
 class Imports:
     def __init__(self, places: Places, tracker: Tracker) -> None:
         self._places, self._tracker, self._project = places, tracker, places.project
-        self.steering = False  # some user file may change the lowering
+        self.steering = False  # some file that the model loaded may change the lowering
         self.model_is_built = False
         self.borrowed = False  # since then, the team's passes have used a module that the model loaded
         self._sealed: set[str] = set()
@@ -34,6 +37,7 @@ class Imports:
         stock = loader.get_code
 
         def get_code(loader: Any, name: str) -> CodeType | None:
+            self._look_for_steering(name, loader.path)
             return stock(loader, name) if is_installed(loader.path) else self._code(loader, name, stock)
 
         loader.get_code = get_code  # type: ignore[method-assign, assignment]
@@ -148,6 +152,18 @@ class Imports:
             sys.modules[name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
         return sys.modules[name]
+
+    def _look_for_steering(self, name: str, path: str) -> None:
+        building = not (self._tracker.libraries_only or self.model_is_built or self.steering)
+        package = name.partition(".")[0]
+        if (
+            building
+            and package not in _NEUTRAL
+            and not is_plumbing(path)
+            and not self._places.user_file(path)
+        ):
+            with self._tracker.unobserved():
+                self.steering = bool(_LIBRARY_STEERS.search(Path(path).read_bytes()))
 
     def _code(self, loader: Any, name: str, stock: Any) -> CodeType:
         # A package from outside the repo may serve the lowering too, though the model imported it first.

@@ -1,6 +1,8 @@
 """Noting the files that native code opens, which no Python function sees."""
 
+import contextlib
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +11,13 @@ from lowercheck.lowering.tracking import Tracker
 
 # By module. Each takes the path as one of its first two arguments, or under one of `_KEYWORDS`.
 _READERS = {
-    "torch": ("from_file", "jit.load", "export.load", "_ops._Ops.load_library"),
+    "torch": ("from_file", "UntypedStorage.from_file", "jit.load", "export.load", "_ops._Ops.load_library"),
     "torchvision.io.image": ("read_file",),
     "cv2": ("imread",),
     "h5py": ("File.__init__",),
     "soundfile": ("SoundFile.__init__",),
+    "tokenizers": ("Tokenizer.from_file",),
+    "sentencepiece": ("SentencePieceProcessor.LoadFromFile",),
     "sqlite3": ("connect",),
 }
 _KEYWORDS = ("filename", "f", "path", "name", "file", "database")
@@ -30,7 +34,11 @@ def _wrap_readers(tracker: Tracker, names: tuple[str, ...], module: Any) -> None
         *above, name = dotted.split(".")
         owner = functools.reduce(lambda found, part: getattr(found, part, None), above, module)
         if hasattr(owner, name):
-            setattr(owner, name, _noting(tracker, getattr(owner, name)))
+            function = getattr(owner, name)
+            noting = _noting(tracker, function)
+            static = inspect.isclass(owner) and not inspect.isfunction(function)
+            with contextlib.suppress(TypeError):  # a native class that cannot be changed
+                setattr(owner, name, staticmethod(noting) if static else noting)
 
 
 def _noting(tracker: Tracker, function: Callable[..., Any]) -> Callable[..., Any]:

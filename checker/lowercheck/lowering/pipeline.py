@@ -137,7 +137,7 @@ class Lowering:
 
     def _emit(self, content: bytes, folder: Path) -> None:
         try:
-            write_atomically(folder / f"{self._result.model}.{self._result.target}.pte", content)
+            write_atomically(folder / self._job.pair.file_name, content)
         except LowercheckError as error:
             raise SetupError(str(error)) from error
 

@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from lowercheck.dependencies import INCIDENTAL_VARIABLES, UNKNOWABLE, Observer
+from lowercheck.dependencies import INCIDENTAL_VARIABLES, SESSION_VARIABLES, UNKNOWABLE, Observer
 from lowercheck.jobs import Layer
 from lowercheck.lowering.places import OWN, SITE, Places, is_installed, is_plumbing
 
@@ -28,10 +28,12 @@ _INFRASTRUCTURE = re.compile(
     r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
     r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo)(\.|$)"
 )
-_MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+_KERNEL = ("/proc/", "/sys/")
+_MACHINE = (*_KERNEL, "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
 # What these read is the import path, or source that an import has noted.
 _INTROSPECTION = ("importlib.metadata", "linecache", "inspect")
 _PATH_SCANNERS = ("importlib_metadata", "pkg_resources")
+_STATUS_READERS = ("observed", "stat", "lstat", "getsize", "getmtime", "getctime")
 _DATA_FILE = re.compile(r"\.(?!py$|lock$|log$)[a-z0-9]{1,12}$", re.IGNORECASE)
 
 
@@ -39,7 +41,10 @@ class Tracker:
     def __init__(self, places: Places, scratch: str) -> None:
         self._places, self._scratch = places, scratch
         self._landmarks = (os.path.join(places.project.root, ""), *SITE)
-        self._import_path = tuple(os.path.join(entry, "") for entry in sys.path)
+        self._not_beside = (  # the checkout
+            *(os.path.join(entry, "") for entry in sys.path),
+            *(folder for folder in _MACHINE if not places.project.root.startswith(folder)),
+        )
         self._environment = dict(os.environ)
         self._look_afresh()
         self._own: Layer = {}
@@ -49,6 +54,8 @@ class Tracker:
         self._state = threading.local()
         self.libraries_only = True  # none of the user's code has run yet
         self.assigned: dict[str, str | None] = {}  # the variables that the user's code has set
+        self.variables_read: set[str] = set()  # by anyone
+        self.variables_set: set[str] = set()  # to a new value, by anyone, since the user's code began
 
     def take(self) -> tuple[Layer, Layer]:
         """What was touched since the last call: outside the installed libraries, and inside them."""
@@ -69,7 +76,7 @@ class Tracker:
         self._observer, self._since = Observer(self._places.project, self._environment), time.time_ns()
 
     def note(self, kind: str, path: object, *, library: bool = False) -> None:
-        """`kind` is "file" for its content, "exists", "entries" for a folder's, "link" or "module"."""
+        """`kind` is "file" for its content, "exists", "status", "entries" of a folder, "link" or "module"."""
         if getattr(self._state, "busy", False) or not isinstance(path, str | bytes | os.PathLike):
             return
         self._state.busy = True
@@ -83,7 +90,7 @@ class Tracker:
             layer = self._libraries if installed or library else self._own
             name = self._observer.name(full)
             key = f"{kind}:{name}"
-            if name == full and not (installed or self.libraries_only or full.startswith(self._import_path)):
+            if name == full and not (installed or self.libraries_only or full.startswith(self._not_beside)):
                 # It may lie beside the checkout, and another checkout has other neighbours.
                 layer["checkout:"] = self._observer.value("checkout:")
             if not key.isascii() and key.encode(errors="replace").decode() != key:
@@ -169,6 +176,9 @@ class Tracker:
             # Whoever checks for a file of weights may go on to open it from native code.
             if kind == "exists":
                 self.suspect(path)
+                asked, caller = _plumbing()[-2:]
+                if asked.f_code.co_name in _STATUS_READERS and not is_installed(caller.f_code.co_filename):
+                    self.note("status", path)
 
     def suspect(self, path: object) -> None:
         """Note a path that native code may read, if it looks like a data file's."""
@@ -187,7 +197,8 @@ class Tracker:
         if not is_installed(caller.f_code.co_filename) and not caller.f_code.co_filename.startswith("<"):
             return _through(_INTROSPECTION)
         text = os.fsdecode(path)
-        if text.startswith(_MACHINE) and not self._places.user_file(text):
+        machine = _KERNEL if kind == "file" and not self.libraries_only else _MACHINE
+        if text.startswith(machine) and not self._places.user_file(text):
             return True
         if _through((*_INTROSPECTION, *_PATH_SCANNERS, "tempfile", "pkgutil", "shutil", "ctypes.util")):
             return kind != "file" or not _through(("shutil",))
@@ -197,14 +208,18 @@ class Tracker:
         caller = _caller()
         by_library = is_installed(caller.f_code.co_filename)
         text = os.fsdecode(name) if isinstance(name, str | bytes) else ""
-        if by_library and (
-            INCIDENTAL_VARIABLES.fullmatch(text) or (self._is_infrastructure(caller) and _copying())
-        ):
+        infrastructure = by_library and self._is_infrastructure(caller)
+        if infrastructure and _copying():
+            return
+        self.variables_read.add(text)
+        if by_library and (INCIDENTAL_VARIABLES if infrastructure else SESSION_VARIABLES).fullmatch(text):
             return
         key = f"variable:{text}"
         self._own.setdefault(key, self._observer.value(key))
 
     def _set_variable(self, _: object, name: str, value: str | None = None) -> None:
+        if not self.libraries_only and value != self._environment.get(name):
+            self.variables_set.add(name)
         if not self.libraries_only and self._places.user_file(_caller().f_code.co_filename):
             self.assigned[name] = value
 

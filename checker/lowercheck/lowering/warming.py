@@ -4,6 +4,8 @@ import ast
 import contextlib
 import importlib
 import logging
+import os
+import sys
 from pathlib import Path
 
 import torch
@@ -15,6 +17,7 @@ from lowercheck.lowering.context import Context
 from lowercheck.lowering.hooks import shortcuts
 from lowercheck.lowering.hooks.stacks import keep_user_frames
 from lowercheck.lowering.native_reads import track_native_reads
+from lowercheck.lowering.places import is_installed
 from lowercheck.lowering.targets.base import target
 
 # Slow to import, and known to change nothing in how another model lowers.
@@ -25,6 +28,7 @@ _SHARED = {
     "transformers": ["transformers", "transformers.modeling_utils"],
 }
 _done: set[str] = set()
+_read_by_preloads: set[str] = set()  # variables
 
 
 def prepare(context: Context) -> None:
@@ -42,13 +46,31 @@ def warm(context: Context, job: Warm) -> None:
             if _first(backend):
                 target(backend).warm()
         for where in dict.fromkeys(map(_module_of, job.sources)):
-            for library in _libraries(context, where):
-                if _first(library):
-                    with contextlib.suppress(Exception):  # the model's own import will say what is wrong
-                        for module in _SHARED[library]:
-                            importlib.import_module(module)
+            for library in filter(_first, _libraries(context, where)):
+                _preload(context, library)
         if _first("rehearsal"):
             _rehearse()
+
+
+def _preload(context: Context, library: str) -> None:
+    context.tracker.variables_read.clear()
+    with contextlib.suppress(Exception):  # the model's own import will say what is wrong
+        for module in _SHARED[library]:
+            importlib.import_module(module)
+    _read_by_preloads.update(context.tracker.variables_read)
+
+
+def misled(context: Context) -> bool:
+    """After a build: whether the model set things up for a library that had been imported already."""
+    folders = [
+        folder for folder in {*sys.path, *sys.path_importer_cache} if not is_installed(f"{folder}{os.sep}")
+    ]
+    paths = [Path(folder, library) for folder in folders for library in _done & _SHARED.keys()]
+    for path in paths:
+        context.tracker.note("module", path)
+    with context.tracker.unobserved():
+        shadowed = any(path.is_dir() or path.with_suffix(".py").is_file() for path in paths)
+    return shadowed or not _read_by_preloads.isdisjoint(context.tracker.variables_set)
 
 
 def _first(name: str) -> bool:
@@ -68,7 +90,7 @@ def _module_of(source: Source) -> str:
 
 
 def _libraries(context: Context, where: str) -> list[str]:
-    """The shared libraries that a model's file imports, unless importing them early could differ."""
+    """The shared libraries that a model's file imports, unless it looks as if that would mislead it."""
     project = context.places.project
     folders = [Path(project.folder, entry) for entry in project.python_path]
     files = [Path(project.folder, where)] if where.endswith(".py") else []
@@ -86,9 +108,4 @@ def _libraries(context: Context, where: str) -> list[str]:
                     names.update(alias.name.partition(".")[0] for alias in node.names)
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     names.add((node.module or "").partition(".")[0])
-    wanted = sorted(names & _SHARED.keys())
-    for name in wanted:
-        for folder in folders:
-            context.tracker.note("module", folder / name)
-    with context.tracker.unobserved():
-        return [name for name in wanted if not any(next(folder.glob(f"{name}*"), None) for folder in folders)]
+    return sorted(names & _SHARED.keys())

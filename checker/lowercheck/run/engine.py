@@ -89,6 +89,8 @@ class Engine:
         linecache.clearcache()
         for pair in pairs:
             _complete(found[id(pair)], pair, plan, store, with_passes)
+            if extras.emit and found[id(pair)].pte_sha256 is None:  # an earlier one must not pass for today's
+                Path(extras.emit, pair.file_name).unlink(missing_ok=True)
         return [found[id(pair)] for pair in pairs]
 
     def _lower(

@@ -28,7 +28,6 @@ from lowercheck.run.store import Store
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
 _ENDED_FROM_OUTSIDE = ("Killed", "SIGTERM", "SIGINT", "SIGHUP", "SIGBUS", "SIGXCPU")
 _OWN_FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
-_SHORTAGE = re.compile("allocate memory|bad_alloc|MemoryError|No space left")
 _SPARE_DISK_BYTES = 16 * 2**20
 
 
@@ -68,10 +67,11 @@ class Lowerings:
         self.finished = lambda pair, result: None  # the deaths that follow are not the models' doing
         self.pool.kill()
 
-    def _build(self, pairs: list[Pair]) -> list[Job]:
+    def _build(self, pairs: list[Pair], *, warm: bool = True) -> list[Job]:
         worker, libraries, place = None, list[Layer](), Entered("load")
         try:
-            worker, libraries = self.pool.fork(self._warming(pairs)) if self.forking else self.pool.fresh()
+            warm &= self.forking
+            worker, libraries = self.pool.fork(self._warming(pairs)) if warm else self.pool.fresh()
             worker.send(_build_command(pairs[0]))
             deadline = time.monotonic() + pairs[0].timeout
             while isinstance(built := worker.receive(deadline), Entered):
@@ -79,6 +79,9 @@ class Lowerings:
             assert isinstance(built, Built), built
         except Died as death:
             built = Built(crash=self._crash(death, place, pairs[0], worker), repeatable=False)
+        if built.misled and worker:
+            worker.end()
+            return self._build(pairs, warm=False)
         libraries = [*libraries, built.libraries]
         self._touch(*libraries, built.own)
         if self.cache:
@@ -199,13 +202,13 @@ class Lowerings:
 
 
 def _ran_short(result: Result, built: Built) -> bool:
-    """Whether a lack of memory or disk may be why the pair, or its numeric check, did not finish."""
+    """Whether a full disk may be why the pair, or its numeric check, did not finish."""
     if not result.error and result.numerics.status == "match":
         return False
     # A native tool reports a full disk in words of its own, so the disk itself is asked.
     free = shutil.disk_usage(tempfile.gettempdir()).free
     needed = _SPARE_DISK_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
-    return free < needed or bool(_SHORTAGE.search(result.numerics.reason or ""))
+    return free < needed or "No space left" in (result.numerics.reason or "")
 
 
 def _build_command(pair: Pair) -> Build:

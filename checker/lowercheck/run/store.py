@@ -27,7 +27,8 @@ class _Sealed(msgspec.Struct):
 
 
 def cache_folder(config_folder: Path) -> Path:
-    return Path(os.environ.get("LOWERCHECK_CACHE_DIR") or config_folder / ".lowercheck_cache").absolute()
+    folder = os.environ.get("LOWERCHECK_CACHE_DIR") or config_folder / ".lowercheck_cache"
+    return Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (Path's raises for an unknown user)
 
 
 class Store:
@@ -55,8 +56,9 @@ class Store:
 
     def write_bytes(self, name: str, content: bytes) -> Path | None:
         try:
-            if not (self.folder / ".gitignore").exists():
-                write_atomically(self.folder / ".gitignore", b"*\n")
+            # In each section, since the folder itself may hold the user's files too.
+            if not (ignore := (self.folder / name).with_name(".gitignore")).exists():
+                write_atomically(ignore, b"*\n")
             write_atomically(self.folder / name, content)
         except (LowercheckError, OSError) as error:
             self.problem = self.problem or str(error)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from lowercheck.config.plan import Pipeline
-from lowercheck.lowering import graphs
+from lowercheck.lowering import crashes, graphs
 from lowercheck.lowering.exporting import Exported
 from lowercheck.lowering.numerics import interpreter, scales, views
 from lowercheck.lowering.numerics.compare import Judge, distance, peak_of
@@ -94,7 +94,10 @@ class NumericCheck:
             if names := (deeper or program).unreached():
                 short = f"{short}; nothing checked {', '.join(names)}"
         layered = by_layer(judge, reference, inputs, program, partial(_points, track, inputs))
-        found = layered if layered and layered.status == "match" else found
+        if layered and layered.status == "match":
+            found = layered
+        elif layered and found.status == "mismatch":
+            found.reason = found.reason or layered.reason
         if found.status != "mismatch" and judge.quantized and judge.noise:
             further, _ = _attempted(look, judge, views.unrounded)  # it can name a single pass
             found = further if further.status == "mismatch" else layered or found
@@ -143,9 +146,8 @@ def _guarded(check: Any) -> Numerics:
         return check()
     except Unrunnable as error:
         return Numerics(reason=str(error))
-    except MemoryError:
-        raise
     except Exception as error:  # the lowering stands, whatever a runtime makes of it
+        crashes.raise_if_out_of_memory(error)
         traceback.print_exc()
         return Numerics(reason=f"the check failed with {type(error).__name__}: {str(error)[:200]}")
 

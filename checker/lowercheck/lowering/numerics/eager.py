@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.utils import _pytree as pytree
 
+from lowercheck.lowering import crashes
 from lowercheck.lowering.graphs import tensors
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def eager_outputs(method: "Method", program: Any) -> Outputs | None:
             if any(isinstance(value, torch._subclasses.FakeTensor) for value in outputs.values())
             else outputs
         )
-    except Exception:  # the exported program stands in for it
+    except Exception as error:  # the exported program stands in for it
+        crashes.raise_if_out_of_memory(error)
         traceback.print_exc()
         return None
     finally:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from lowercheck.lowering import graphs
+from lowercheck.lowering import crashes, graphs
 from lowercheck.lowering.numerics.eager import Outputs, copied, updated_inputs, written
 from lowercheck.lowering.recording.snapshot import Op, Ref, Snapshot
 
@@ -85,9 +85,10 @@ def _evaluate(snapshot: Snapshot, state: dict[int, Any], intercept: Intercept | 
                     if intercept
                     else _function(op)(*args, **kwargs)
                 )
-            except (Unrunnable, MemoryError):
+            except Unrunnable:
                 raise
             except Exception as error:
+                crashes.raise_if_out_of_memory(error)
                 reason = str(error).strip().partition("\n")[0][:200]
                 raise Unrunnable(
                     f"{op.form.name} cannot run on the CPU ({type(error).__name__}: {reason})"

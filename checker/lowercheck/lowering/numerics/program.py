@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from lowercheck.lowering import graphs
+from lowercheck.lowering import crashes, graphs
 from lowercheck.lowering.numerics import interpreter, runtimes
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
@@ -160,6 +160,7 @@ def _run_latest(partition: _Partition, inputs: list[Any]) -> Outputs:
         try:
             outputs = version.run(inputs)
         except (Unrunnable, RuntimeError, ValueError) as error:
+            crashes.raise_if_out_of_memory(error)
             if version.native:  # the graphs before it are no substitute
                 raise Unrunnable(f"{version.through} could not run it: {error}") from error
             partition.stopped, failure = f"after {version.made_by}, {error}", error

@@ -1,5 +1,9 @@
 """The two real runtimes on this machine: Arm's TOSA reference model, and ExecuTorch's host runtime."""
 
+import functools
+import importlib.machinery
+import importlib.util
+import sys
 from typing import Any
 
 import numpy
@@ -9,11 +13,13 @@ from executorch.exir.passes.sym_shape_eval_pass import ConstraintBasedSymShapeEv
 
 from lowercheck.lowering.hooks import runtime
 from lowercheck.lowering.numerics.interpreter import Unrunnable
+from lowercheck.lowering.places import SITE
 
 
 def run_tosa(graph: bytes, layers: list[Any], lowered: Any, inputs: list[Any]) -> list[Any]:
     """`layers` is filled with the int8 tensors that the graph computes on its way."""
     try:
+        _prefer_installed("tosa")
         from lowercheck.lowering.numerics import reference_model
     except ImportError as error:
         raise Unrunnable(
@@ -52,6 +58,14 @@ def run_on_host(lowered: Any, inputs: list[Any]) -> list[Any]:
         for value, like in zip(inputs, declared, strict=True)
     ]
     return runtime.run(lowered.buffer(memory_planning=_plan_at_upper_bounds), laid_out)
+
+
+@functools.cache
+def _prefer_installed(package: str) -> None:
+    """A team that targets TOSA may well have a module of that name, which has done its work by now."""
+    if (spec := importlib.machinery.PathFinder.find_spec(package, list(SITE))) and spec.loader:
+        sys.modules[package] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[package])
 
 
 def _declared_inputs(program: Any) -> list[Any]:
