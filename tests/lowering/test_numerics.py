@@ -24,7 +24,7 @@ class Swap(ExportPass):
         ("(x.tanh().asin(), x.atan())", "tosa-fp"),
         ("{'scores': self.linear(x), 'signs': x > 0}", "tosa-fp"),
         ("x + torch.rand(4, 8)", "vulkan"),
-        ("torch.cat([self.linear(x) * 640, F.layer_norm(x, (8,)).mean(-1, True), x * 0], 1)", "tosa-fp"),
+        ("torch.cat([self.linear(x) * 640, x.exp(), x * 0], 1)", "tosa-fp"),
         ("torch.cat([x * 640, F.gelu(-x.abs() - 4), self.linear(x * 30).softmax(-1)], 1)", "xnnpack"),
         ("self.linear(self.linear(self.linear(x).tanh()).sigmoid()).softmax(-1)", "tosa-int"),
     ],
@@ -46,6 +46,9 @@ def test_a_right_model_matches(function, expression, target):
             "sin.default",
             "output 0",
         ),
+        ("torch.cat([x * 640, (x / 8).tanh()], 1).float()[:3]", "tanh.default", "sin.default", "output 0"),
+        ("torch.cat([x.half() * 640, x.half().tanh()], 1)", "tanh.default", "sin.default", "output 0"),
+        ("(self.state.tril(-2) * 3).floor() + x.tanh()", "tanh.default", "sin.default", "output 0"),
         ("x.tanh().masked_fill(x > 1, -3.4e38)", "tanh.default", "sin.default", "output 0"),
         ("x.tanh().masked_fill(x > 1, -1e9)", "tanh.default", "sin.default", "output 0"),
         ("(x / 64).tanh()", "tanh.default", "sin.default", "output 0"),
@@ -107,6 +110,62 @@ def test_an_output_that_is_all_rounding_error_is_never_a_match(function):
     numerics = function("F.layer_norm(x, (8,)).mean(-1)", "targets: tosa-fp").numerics
     assert numerics.status == "partial"
     assert "rounding" in numerics.reason
+
+
+def test_an_output_that_is_mostly_close_calls_is_never_a_match(repo, function):
+    repo.write("swap.py", SWAP.format(old="tanh.default", new="sin.default"))
+    settings = "targets: vulkan\npasses: swap.py:Swap"
+    numerics = function("(x * 4).floor() + x.tanh()", settings, "torch.arange(32.0).view(4, 8)").numerics
+    assert numerics.status == "partial"
+
+
+@pytest.mark.parametrize(
+    ("expression", "target", "inputs", "status"),
+    [
+        ("x.mean(-1)", "tosa-fp", "torch.full((1, 100_000), 0.1)", "match"),
+        ("F.layer_norm(x, (7,))", "tosa-fp", "torch.full((4, 7), 0.3)", "partial"),
+    ],
+)
+def test_constant_inputs_raise_no_alarm(function, expression, target, inputs, status):
+    assert function(expression, f"targets: {target}", inputs).numerics.status == status
+
+
+@pytest.mark.parametrize("decision", ["y.argmax(1)", "y > 0"])
+def test_thousands_of_close_calls_raise_no_alarm(repo, decision):
+    repo.write(
+        "model.py",
+        f"""
+        import torch
+        from torch import nn
+
+        class Model(nn.Sequential):
+            def forward(self, x):
+                y = super().forward(x)
+                return {decision}
+
+        def build():
+            layers = [nn.Conv2d(8, 8, 3) for _ in range(8)]
+            for layer in layers:
+                nn.init.kaiming_normal_(layer.weight)
+            return Model(*[part for one in layers for part in (nn.ReLU(), one)]), (torch.randn(1, 8, 128, 128),)
+        """,
+    )
+    variant = "variants: {int8: {base: xnnpack, quantize: true}}\ntargets: int8"
+    assert (
+        repo.check_one(f"{variant}\nmodels: {{m: {{factory: 'model.py:build'}}}}").numerics.status == "match"
+    )
+
+
+@pytest.mark.parametrize(
+    ("expression", "output", "culprit"),
+    [
+        ("(self.state.add_(x), x.tanh())[1]", "buffer state", "RewriteInplaceArithmeticPass"),
+        ("(y := self.linear(x), x.copy_(y.tanh()))[0]", "updated input 0", "quantisation"),
+    ],
+)
+def test_an_update_that_the_program_loses_is_a_mismatch(function, expression, output, culprit):
+    numerics = function(expression, "targets: tosa-int").numerics
+    assert (numerics.status, numerics.output, numerics.pass_) == ("mismatch", output, culprit)
 
 
 def test_an_output_that_quantises_to_zero_is_never_a_match(function):

@@ -74,7 +74,8 @@ class Lowering:
 
         context.enter("lower")
         recorder.stage = "edge"
-        tracks = {name: recorder.begin(program, "torch.export") for name, program in programs.items()}
+        made_by = "torch.export" if recipe.quantizer is None else "quantisation"
+        tracks = {name: recorder.begin(program, made_by) for name, program in programs.items()}
         self._numbers.start(self._model.methods, tracks)
         edge = to_edge_transform_and_lower(
             programs, recipe.passes or None, recipe.partitioners, compile_config=recipe.edge_config

@@ -70,7 +70,7 @@ class NumericCheck:
         reference, inputs = track.moments[0].snapshot, method.inputs()
         # Methods share their buffers, and the model's own outputs are from before any calibration.
         expected = (not self._calibrated and method.outputs) or interpreter.run(reference, inputs)
-        judge = replace(scales.judge(reference, inputs, expected, self._settings.tolerance), finite_only=True)
+        judge = replace(scales.judge(reference, method, expected, self._settings.tolerance), finite_only=True)
         points = _points(track, inputs)
         return verdict(judge, reference, inputs, points[-1].run(), lambda: points)
 
@@ -79,7 +79,7 @@ class NumericCheck:
         reference, inputs = track.moments[0].snapshot, method.inputs()
         by_us = name in self._floats
         expected = (not by_us and method.outputs) or interpreter.run(reference, inputs)
-        judge = scales.judge(reference, inputs, expected, self._settings.tolerance)
+        judge = scales.judge(reference, method, expected, self._settings.tolerance)
         look = partial(self._look, name)
         try:
             found, program = look(judge)

@@ -7,13 +7,14 @@ from typing import Any
 import torch
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.eager import UNSEEN, Outputs
 
 # A share of the output's peak, for the least precise dtype in the graph.
 RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 _APPROXIMATE_RELATIVE = 3e-3
 _QUANTIZED_RELATIVE = 5e-3
 _STEPS = 2
+_TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
 _SMALLEST_PART = 1e-4  # of its output's peak; a part may be zero by chance
 _MASK = 1e30  # values this large stand for infinity, and would make any error look small
 _LOW_MASK = -9e3  # and so do -1e4 and -1e9, when they are far below all the rest
@@ -44,6 +45,8 @@ class Judge:
     # For each output, how far each element of the expected one moves under harmless rounding.
     noise: dict[str, Any] = field(default_factory=dict)
     spread: dict[str, float] = field(default_factory=dict)  # the same, as a root mean square
+    close_calls: Outputs = field(default_factory=dict)  # masks of the elements that noise can make jump
+    updates: frozenset[str] = frozenset()  # the buffers and inputs that must be written
     ignored: set[str] = field(default_factory=set)
 
     @property
@@ -59,10 +62,14 @@ class Judge:
             return Difference(
                 "the outputs", math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
             )
+        if lost := self.updates - actual.keys():
+            return Difference(
+                min(lost), math.inf, 0, remark="is never written, although the model changes it"
+            )
         found = [
             self._difference(name, _tensor(expected), _tensor(actual[name]))
             for name, expected in self.expected.items()
-            if name in actual
+            if actual.get(name, UNSEEN) is not UNSEEN
             and name not in self.ignored
             and isinstance(expected, torch.Tensor | int | float)
         ]
@@ -78,10 +85,41 @@ class Judge:
         return [
             name
             for name, spread in self.spread.items()
-            if name in actual and name not in self.ignored
+            if actual.get(name, UNSEEN) is not UNSEEN and name not in self.ignored
             if strict._difference(name, _tensor(self.expected[name]), _tensor(actual[name])).excess > 1
             if root_mean_square(distance(self.expected[name], actual[name])) > spread
         ]
+
+    def too_sensitive(self) -> list[str]:
+        """The outputs whose allowance for noise is so wide that agreeing proves little."""
+        names = []
+        for name, noise in self.noise.items():
+            expected = _tensor(self.expected[name])
+            if name in self.ignored or not noise.numel():
+                continue
+            if expected.is_floating_point():
+                peaks, close = self._peaks(name, expected), self._close(name, noise)
+                wide = self._for_noise(name, noise) > _TOO_SENSITIVE * peaks
+                jumps = close & (noise > self._allowed(name, peaks))
+                sensitive = (wide & ~close).any() or jumps.double().mean() > 0.5
+            else:
+                sensitive = (noise > 0).all()
+            names += [name] if sensitive else []
+        return names
+
+    def _close(self, name: str, like: Any) -> Any:
+        return self.close_calls.get(name, torch.zeros_like(like, dtype=torch.bool))
+
+    def _for_noise(self, name: str, noise: Any) -> Any:
+        """Twice the largest noise in each element's part. A jump widens it only for the close calls."""
+        parts = self._peaks(name, _tensor(self.expected[name])).unique(return_inverse=True)[1]
+        close = self._close(name, noise)
+
+        def by_part(values: Any) -> Any:
+            largest = values.new_zeros(int(_largest(parts)) + 1)
+            return largest.scatter_reduce(0, parts.flatten(), values.flatten(), "amax")[parts]
+
+        return 2 * torch.where(close, by_part(noise), by_part(noise.masked_fill(close, 0)))
 
     def _difference(self, name: str, expected: Any, actual: Any) -> Difference:
         if expected.shape != actual.shape:
@@ -91,12 +129,14 @@ class Judge:
         errors = distance(expected, actual)
         if self.finite_only:
             errors = errors.masked_fill(~_ordinary(expected), 0)
-        noise = self.noise.get(name, torch.zeros_like(errors))
+        noise = self.noise.get(name)
         if expected.is_floating_point():
-            errors, noise = errors.masked_fill(noise.isinf(), 0), noise.masked_fill(noise.isinf(), 0)
-            allowed = self._allowed(name, self._peaks(name, expected)) + 2 * _largest(noise)
+            allowed = self._allowed(name, self._peaks(name, expected))
+            if noise is not None:
+                errors = errors.masked_fill(noise.isinf(), 0)
+                allowed += self._for_noise(name, noise.masked_fill(noise.isinf(), 0))
         else:
-            errors = errors.masked_fill(noise > 0, 0)  # a tie, or near enough
+            errors = errors if noise is None else errors.masked_fill(noise > 0, 0)  # a tie, or near enough
             allowed = torch.full_like(errors, (self.tolerance.relative or 0) * peak_of(expected))
         if not errors.numel():
             return Difference(name, 0, 0)

@@ -7,13 +7,18 @@ import torch
 from torch.utils import _pytree as pytree
 
 from lowercheck.lowering import crashes
-from lowercheck.lowering.graphs import tensors
+from lowercheck.lowering.graphs import tensor_digest, tensors
 
 if TYPE_CHECKING:
     from lowercheck.lowering.models import Method
 
 # Under "output 0", "output 1", ... and, for what it updates in place, "buffer NAME" or "updated input 0"
 Outputs = dict[str, Any]
+UNSEEN = object()  # the value of a buffer that a delegate updates and does not show
+
+
+def is_update(name: str) -> bool:
+    return not name.startswith("output")
 
 
 def copied(values: Any) -> Any:
@@ -29,6 +34,11 @@ def written(copies: Any) -> list[Any]:
     return [tensor for tensor in tensors(copies) if tensor._version]
 
 
+def _same(first: Any, second: Any) -> bool:
+    alike = (first.shape, first.dtype) == (second.shape, second.dtype)
+    return alike and tensor_digest(first) == tensor_digest(second)
+
+
 def eager_outputs(method: "Method", program: Any) -> Outputs | None:
     """The model's state is put back afterwards, since the exported program shares it."""
     model = method.model
@@ -40,14 +50,13 @@ def eager_outputs(method: "Method", program: Any) -> Outputs | None:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             returned = copied(pytree.tree_leaves(model(*args, **kwargs)))
-        before = {id(tensor): version for tensor, version, _ in saved}
-        updated = {
-            f"buffer {name}": now.clone()
-            for name, now in model.named_buffers()
-            if name in buffers and (now is not buffers[name] or now._version != before[id(now)])
-        }
-        outputs = {f"output {index}": value for index, value in enumerate(returned)} | updated
-        outputs |= updated_inputs(written((args, kwargs)))
+        outputs = {f"output {index}": value for index, value in enumerate(returned)}
+        before = {id(tensor): value for tensor, _, value in saved}
+        for name, now in model.named_buffers():
+            if name in buffers and not _same(now, before[id(buffers[name])]):
+                outputs[f"buffer {name}"] = now.clone()
+        if not all(map(_same, tensors((args, kwargs)), tensors((method.args, method.kwargs)))):
+            outputs |= updated_inputs(written((args, kwargs)))
         return (
             None
             if any(isinstance(value, torch._subclasses.FakeTensor) for value in outputs.values())

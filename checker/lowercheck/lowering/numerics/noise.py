@@ -22,6 +22,10 @@ _RANKS = re.compile(
     r"aten\.(arg(max|min|sort)|topk|sort|kthvalue|(max|min|median)\.dim|\w*max_pool\w*_indices|cum(max|min))"
 )
 ROUNDS = re.compile(r"quantized_decomposed\.quantize_per_tensor\.default")
+_CANCELS = re.compile(r"aten\.(\w*(layer|group|instance)_norm|var|std)\.")
+_ADDS_UP = re.compile(r"aten\.(sum|mean|\w*avg_pool\dd)\.")
+# Equal terms all round the same way, so the error of a running float32 sum can grow with each.
+_DRIFT, _MAX_DRIFT = torch.finfo(torch.float32).eps / 4, 5e-3
 # These compute nothing, so no backend can round them differently.
 _MOVES = re.compile(
     r"getitem|aten\.(view|reshape|_unsafe_view|permute|transpose|t\.|(un)?squeeze|expand|slice|select|cat|stack|split"
@@ -64,13 +68,16 @@ def trial(
             args = (args[0] + nudge * args[1] / 2, *args[1:])
         elif _RANKS.match(name) and args[0].is_floating_point():
             args = (_untied(args[0], number, uniform), *args[1:])
+        elif _CANCELS.match(name) and args[0].is_floating_point():
+            args = (args[0] * (1 + epsilon * uniform(args[0])), *args[1:])
         value = function(*args, **kwargs)
         if graphs.is_quantize(name) and ".quantize_" in name and not ROUNDS.match(name):
             # Its scale is chosen at run time, and a backend chooses its own: any value may move a step.
             step = (uniform(value.float()) * 2 / 3).round()
             return (value + step).clamp(value.min(), value.max()).to(value.dtype)
         if isinstance(value, torch.Tensor) and value.is_floating_point() and _rounds(op):
-            return value * (1 + epsilon * uniform(value))
+            terms = args[0].numel() / max(value.numel(), 1) if _ADDS_UP.match(name) else 0
+            return value * (1 + max(epsilon, min(terms * _DRIFT, _MAX_DRIFT)) * uniform(value))
         return value
 
     return interpreter.run(snapshot, inputs, nudged)

@@ -8,7 +8,7 @@ from typing import Any
 
 from lowercheck.lowering import crashes, graphs
 from lowercheck.lowering.numerics import interpreter, runtimes
-from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.eager import UNSEEN, Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.search import Point
 from lowercheck.lowering.numerics.views import View
@@ -70,6 +70,8 @@ class LoweredProgram:
                 outputs = partition.versions[pinned[id(lowered)]].run(inputs)
             else:
                 outputs = _run_latest(partition, inputs)
+            for name in lowered.original_module.graph_signature.buffers_to_mutate.values():
+                buffers[f"buffer {name}"] = UNSEEN
             buffers.update({name: value for name, value in outputs.items() if name.startswith("buffer")})
             return [value for name, value in outputs.items() if name.startswith("output")]
 

@@ -9,28 +9,30 @@ from torch.utils import _pytree as pytree
 
 from lowercheck.config.plan import Tolerance
 from lowercheck.lowering import graphs
+from lowercheck.lowering.exporting import Exported
 from lowercheck.lowering.numerics import interpreter, noise
 from lowercheck.lowering.numerics.compare import Judge, peak_of
-from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.eager import Outputs, is_update
 from lowercheck.lowering.recording.snapshot import Op, Snapshot
 
 _APPROXIMATED = re.compile(r"aten\.(a(rc)?(sin|cos|tan)[h2]?|sinh|log1p|expm1|erfinv|[cs]?elu)_?\.")
 _JOINS = re.compile(r"aten\.(cat|concat|concatenate|[hv]?stack)\.")
 _REARRANGES = re.compile(
-    r"aten\.(view|reshape|permute|transpose|t|(un)?squeeze|(un)?flatten|contiguous|clone)(_copy)?\."
+    r"aten\.(view|reshape|permute|transpose|t|(un)?squeeze|(un)?flatten|contiguous|clone"
+    r"|to|_to|type_as|slice|select|narrow|expand|alias|detach|dropout)(_copy)?\."
 )
 
 
-def judge(reference: Snapshot, inputs: list[Any], expected: Outputs, tolerance: Tolerance) -> Judge:
+def judge(reference: Snapshot, method: Exported, expected: Outputs, tolerance: Tolerance) -> Judge:
     names = {op.form.name for op in reference.everything}
-    quantized = any(map(graphs.is_quantize, names))
     return Judge(
         expected,
         tolerance,
         _precision(reference),
         steps=_steps(reference),
-        peaks={} if quantized else _peaks_of_parts(reference, inputs),
-        quantized=quantized,
+        peaks=_peaks_of_parts(reference, method.inputs()),
+        updates=frozenset(filter(is_update, method.outputs or expected)),
+        quantized=any(map(graphs.is_quantize, names)),
         approximate=any(map(_APPROXIMATED.match, names)),
     )
 

@@ -1,15 +1,16 @@
 """From a run's outputs to a status, with a second look where they seem to differ."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
 import torch
 
 from lowercheck.lowering import locations
-from lowercheck.lowering.numerics import interpreter, layers, noise
-from lowercheck.lowering.numerics.compare import Difference, Judge, distance, peak_of, root_mean_square
+from lowercheck.lowering.numerics import interpreter, layers, margins, noise
+from lowercheck.lowering.numerics.compare import Difference, Judge, distance, root_mean_square
 from lowercheck.lowering.numerics.eager import Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.program import LoweredProgram
@@ -18,8 +19,6 @@ from lowercheck.lowering.recording.snapshot import Snapshot
 from lowercheck.results import Numerics
 
 Timeline = Callable[[], list[Point]]
-
-_TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
 
 
 def verdict(
@@ -34,9 +33,10 @@ def verdict(
         found.reason = worst.remark and f"{worst.output} {worst.remark}"
         _blame(found, timeline(), judge)
     else:
-        doubts += _sensitivity(judge) or [
-            f"{name} differs by more than rounding is likely to explain" for name in judge.unlikely(actual)
-        ]
+        doubts += [
+            f"{name} moves too much under rounding alone to be compared closely"
+            for name in judge.too_sensitive()
+        ] or [f"{name} differs by more than rounding is likely to explain" for name in judge.unlikely(actual)]
         found.status, found.reason = "partial" if doubts else "match", "; ".join(doubts) or None
     return found
 
@@ -80,40 +80,31 @@ def _widen(judge: Judge, reference: Snapshot, inputs: list[Any], actual: Outputs
     """Allow for what a correct program may do differently. Returns what then goes unchecked."""
     judge.ignored = noise.random_outputs(reference, inputs)
     plain = interpreter.run(reference, inputs)
-    for number in range(noise.TRIALS):
-        if number >= 2 and judge.agrees(actual) and not judge.unlikely(actual):
-            break
-        try:
-            nudged = noise.trial(reference, inputs, number, judge.precision)
-        except Unrunnable:  # such as an index that the nudge moved out of range
-            continue
+
+    def movements(other: Outputs) -> Iterator[tuple[str, Any]]:
         for name, value in plain.items():
             if (
                 isinstance(value, torch.Tensor)
                 and name in judge.expected
-                and value.shape == nudged[name].shape
+                and value.shape == other[name].shape
             ):
-                moved = distance(value, nudged[name])
+                moved = distance(value, other[name])
                 judge.noise[name] = torch.maximum(judge.noise.get(name, moved), moved)
-                if judge.quantized and value.is_floating_point():
+                yield name, moved
+
+    # A run may fail, as when an index is moved out of range.
+    with contextlib.suppress(Unrunnable):
+        for outputs in margins.tipped(reference, inputs, judge.precision):
+            for name, moved in movements(outputs):
+                judge.close_calls[name] = judge.close_calls.get(name, False) | (moved > 0)
+    for number in range(noise.TRIALS):
+        if number >= 2 and judge.agrees(actual) and not judge.unlikely(actual):
+            break
+        with contextlib.suppress(Unrunnable):
+            for name, moved in movements(noise.trial(reference, inputs, number, judge.precision)):
+                if judge.quantized and plain[name].is_floating_point():
                     judge.spread[name] = max(judge.spread.get(name, 0), root_mean_square(moved))
     return [f"{name} is random" for name in sorted(judge.ignored)]
-
-
-def _sensitivity(judge: Judge) -> list[str]:
-    doubts = []
-    for name, moved in judge.noise.items():
-        expected = judge.expected[name]
-        if name in judge.ignored or not moved.numel():
-            continue
-        floating = expected.is_floating_point()
-        if (
-            2 * float(moved.max()) > _TOO_SENSITIVE * peak_of(expected)
-            if floating
-            else bool((moved > 0).all())
-        ):
-            doubts.append(f"{name} moves too much under rounding alone to be compared closely")
-    return doubts
 
 
 def rounded(number: float) -> float | None:

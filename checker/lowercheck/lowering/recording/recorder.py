@@ -74,6 +74,9 @@ class Recorder:
         track = self._track = Track(program)
         self._follow(module, track)
         track.moments.append(Moment(made_by, self.camera.take(module, program), made_by))
+        writes = any(graphs.mutates(op.target) for op in track.moments[0].snapshot.ops)
+        if writes and self._keep_history and self.stage == "quantize":  # constant folding runs the writes
+            _protect(track)
         return track
 
     @contextlib.contextmanager
@@ -255,7 +258,7 @@ def _sign(track: Track, name: str, before: Snapshot) -> None:
 
 
 def _protect(track: Track) -> None:
-    """Give the history its own constants, since a team's pass may edit the program's in place."""
+    """Give the history its own constants, since a pass may edit the program's in place."""
     copies: dict[int, Any] = {}
 
     def owned(op: Any) -> Any:
