@@ -48,7 +48,7 @@ def test_a_right_model_matches(function, expression, target):
         ),
         ("torch.cat([x * 640, (x / 8).tanh()], 1).float()[:3]", "tanh.default", "sin.default", "output 0"),
         ("torch.cat([x.half() * 640, x.half().tanh()], 1)", "tanh.default", "sin.default", "output 0"),
-        ("(self.state.tril(-2) * 3).floor() + x.tanh()", "tanh.default", "sin.default", "output 0"),
+        ("(self.state.tril(-2) * 2.5 + 0.5).floor() + x.tanh()", "tanh.default", "sin.default", "output 0"),
         ("x.tanh().masked_fill(x > 1, -3.4e38)", "tanh.default", "sin.default", "output 0"),
         ("x.tanh().masked_fill(x > 1, -1e9)", "tanh.default", "sin.default", "output 0"),
         ("(x / 64).tanh()", "tanh.default", "sin.default", "output 0"),
@@ -147,7 +147,7 @@ def test_thousands_of_close_calls_raise_no_alarm(repo, decision):
             layers = [nn.Conv2d(8, 8, 3) for _ in range(8)]
             for layer in layers:
                 nn.init.kaiming_normal_(layer.weight)
-            return Model(*[part for one in layers for part in (nn.ReLU(), one)]), (torch.randn(1, 8, 128, 128),)
+            return Model(*sum(((nn.ReLU(), one) for one in layers), ())), (torch.randn(1, 8, 128, 128),)
         """,
     )
     variant = "variants: {int8: {base: xnnpack, quantize: true}}\ntargets: int8"
@@ -333,7 +333,7 @@ def test_calibrating_one_method_does_not_spoil_the_check_of_the_next(repo):
                 return self.state.add_(self.linear(x)) * 2
 
             def read(self, x):
-                return self.linear(x.mul_(2)) + self.state
+                return self.linear(x * 2) + self.state
         """,
     )
     numerics = repo.check_one("""
