@@ -8,6 +8,7 @@ import importlib.metadata
 import keyword
 import os
 import sys
+import types
 import typing
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ def wanted() -> bool:
 
 
 def install() -> None:
-    releases = tuple(importlib.metadata.version(name).partition("+")[0] for name in ("executorch", "torch"))
+    releases = (_release("executorch"), _release("torch"))
     # An editable install may have the version of a tested release, but not its code.
     if not wanted() or releases not in _TESTED or not is_installed(pass_base.__file__):
         return
@@ -40,6 +41,14 @@ def install() -> None:
     wrap("torch._higher_order_ops.executorch_call_delegate:call_delegate_cpu", _call_delegate)
     _list_composite_operators_once()
     _keep_provenance_cheaply()
+    # Before version 2, numpy compares a float32 with a Python float otherwise than torch does.
+    if _release("torchao") == "0.18.0" and not _release("numpy").startswith("1."):
+        observer = find("torchao.quantization.pt2e.observer:HistogramObserver")
+        observer._non_linear_param_search = with_sums_in_numpy(observer._non_linear_param_search)
+
+
+def _release(package: str) -> str:
+    return importlib.metadata.version(package).partition("+")[0]
 
 
 # --- A graph module's Python code is generated after every pass, and almost never run.
@@ -191,12 +200,12 @@ def _recipe(result: Any, mode: Any, inputs: list[Any]) -> Any:
 
 
 def _dispatch(
-    stock: Callable[..., Any], mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    stock: Callable[..., Any], mode: Any, func: Any, kinds: Any, args: Any = (), kwargs: Any = None
 ) -> Any:
     if not _is_pure(func) or not mode.cache_enabled or mode.propagate_real_tensors:
-        return stock(mode, func, types, args, kwargs)
+        return stock(mode, func, kinds, args, kwargs)
     return _remembered(
-        "dispatch", mode, func, args, kwargs, functools.partial(stock, mode, func, types, args, kwargs)
+        "dispatch", mode, func, args, kwargs, functools.partial(stock, mode, func, kinds, args, kwargs)
     )
 
 
@@ -297,3 +306,12 @@ def _keep_provenance_cheaply() -> None:
 
     wrap("traceback:format_stack", format_stack)
     find("torch.fx.traceback:NodeSource").__deepcopy__ = lambda self, _: self  # nothing ever changes one
+
+
+# --- Calibration's search for a range reads a running sum 200,000 times, one tensor element at a time.
+
+
+def with_sums_in_numpy(search: Callable[..., Any]) -> Callable[..., Any]:
+    """The same code, to which `torch.cumsum` gives an array."""
+    own = types.SimpleNamespace(sum=torch.sum, cumsum=lambda values, dim: values.cumsum(dim).numpy())
+    return types.FunctionType(search.__code__, search.__globals__ | {"torch": own})

@@ -21,8 +21,12 @@ _TRIALS = 3
 
 def tipped(snapshot: Snapshot, inputs: list[Any], precision: Any) -> list[Outputs]:
     """The outputs with every close call tipped each way. Empty for a graph that makes no such calls."""
+    dtypes = {op.key: op.form.dtypes for op in snapshot.everything}
     calls = [
-        op.key for op in snapshot.everything if _THRESHOLDS.match(op.form.name) or _ORDERS.match(op.form.name)
+        op.key
+        for op in snapshot.everything
+        if _THRESHOLDS.match(op.form.name) or _ORDERS.match(op.form.name)
+        if op.inputs and getattr(dtypes.get(op.inputs[0]), "is_floating_point", False)
     ]
     plain: dict[int, list[Any]] = {}
     reach: dict[int, float] = {}  # how far noise moves each call's operands
