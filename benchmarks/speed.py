@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py [zoo] [pair] [watch] [growth]
 
-It needs Linux, torchvision, transformers and an idle machine. All four parts take about 25 minutes.
+It needs Linux, torchvision, transformers and an idle machine. All four parts take about 20 minutes.
 """
 
 import json

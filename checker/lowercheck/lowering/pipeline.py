@@ -1,5 +1,6 @@
 """One pair: quantise, lower and emit with the installed ExecuTorch, and report the facts."""
 
+import contextlib
 import hashlib
 import sys
 from pathlib import Path
@@ -29,7 +30,9 @@ def lower(context: Context, model: Model, job: Lower) -> None:
         from lowercheck.lowering.reproducer.making import make
 
         make(context, model, job, lower)
-    else:
+        return
+    # The check takes the most memory, and can have what the lowering has freed.
+    with memory.reused() if job.pair.pipeline.numerics else contextlib.nullcontext():
         Lowering(context, model, job).run()
 
 
@@ -61,7 +64,7 @@ class Lowering:
         if result.error is None:
             result.numerics = self._numbers.so_far("the check did not finish")
             self._send(final=False)  # a native runtime may yet take this process down
-            with torch.no_grad(), memory.reused():
+            with torch.no_grad():
                 result.numerics = self._numbers.finish()
         self._send(final=True, repeatable=repeatable)
 

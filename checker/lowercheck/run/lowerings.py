@@ -223,5 +223,5 @@ def _cost(pair: Pair, built: Built) -> float:
     """Seconds, roughly. It only orders the jobs."""
     is_arm = pair.pipeline.partitioners[0].backend in ("tosa", "ethos-u")
     passes = len(built.lines) * (0.008 if is_arm else 0.006) * (2 if pair.pipeline.quantize else 1)
-    reference_model = built.multiplications / 3e9 if is_arm and pair.pipeline.numerics else 0
-    return passes + reference_model + built.weight_bytes / 1e8
+    numbers = built.multiplications / (3e9 if is_arm else 15e9) if pair.pipeline.numerics else 0
+    return passes + numbers + built.weight_bytes / 1e8
