@@ -112,7 +112,9 @@ class Judge:
 
     def _for_noise(self, name: str, noise: Any) -> Any:
         """Twice the largest noise in each element's part. A jump widens it only for the close calls."""
-        parts = self._peaks(name, _tensor(self.expected[name])).unique(return_inverse=True)[1]
+        parts = torch.zeros_like(noise, dtype=torch.long)
+        if name in self.peaks:
+            parts = self._peaks(name, _tensor(self.expected[name])).unique(return_inverse=True)[1]
         close = self._close(name, noise)
 
         def by_part(values: Any) -> Any:
