@@ -369,6 +369,13 @@ def test_another_checkout_with_other_neighbours_misses(tmp_path, monkeypatch):
         assert repo_without_workers(folder.path)
 
 
+def test_a_dot_in_a_folder_above_the_checkout_does_not_tie_the_cache_to_it(tmp_path):
+    folder = Folder(tmp_path / "first.last" / "repo")
+    model(folder, 2, "HERE = pathlib.Path(__file__).resolve()")
+    lowercheck.check(folder.path)
+    assert repo_without_workers(shutil.copytree(folder.path, tmp_path / "elsewhere"))
+
+
 def test_many_edits_do_not_evict_the_first_version(repo, monkeypatch):
     for k in range(1, 8):
         model(repo, k)

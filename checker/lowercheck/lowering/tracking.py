@@ -85,7 +85,8 @@ class Tracker:
             installed = is_installed(full)
             if full in self._written or full.startswith(self._scratch) or (installed and kind != "file"):
                 return
-            if kind == "exists" and any(mark.startswith(os.path.join(full, "")) for mark in self._landmarks):
+            above = any(mark.startswith(os.path.join(full, "")) for mark in self._landmarks)
+            if above and kind in ("exists", "file"):
                 return  # resolving any path looks at the folders above it
             layer = self._libraries if installed or library else self._own
             name = self._observer.name(full)

@@ -12,7 +12,7 @@ from lowercheck.lowering import crashes, graphs
 from lowercheck.lowering.exporting import Exported
 from lowercheck.lowering.numerics import interpreter, scales, views
 from lowercheck.lowering.numerics.compare import Judge, distance, peak_of
-from lowercheck.lowering.numerics.eager import Outputs
+from lowercheck.lowering.numerics.eager import UNSEEN, Outputs
 from lowercheck.lowering.numerics.interpreter import Unrunnable
 from lowercheck.lowering.numerics.program import LoweredProgram
 from lowercheck.lowering.numerics.search import Point
@@ -105,7 +105,7 @@ class NumericCheck:
         if exact and self._calibrated:
             start = views.with_buffers(self._unquantized[name], reference, self._calibrated)
             exact = interpreter.run(start, method.inputs())
-        short = short or _vacuous(expected, exact)
+        short = short or _unseen(program.outputs) or _vacuous(expected, exact)
         found.checked_through = through or track.moments[-1].through
         if short and found.status in ("match", "partial"):
             found.status, found.reason = "partial", "; ".join(filter(None, [found.reason, short]))
@@ -157,6 +157,11 @@ def _points(track: Track, inputs: list[Any], view: View | None = None) -> list[P
         return interpreter.run(view(snapshot) if view else snapshot, inputs)
 
     return [Point(moment.made_by, partial(run, moment.snapshot)) for moment in track.moments]
+
+
+def _unseen(outputs: Outputs) -> str | None:
+    names = [name for name, value in outputs.items() if value is UNSEEN]
+    return f"a delegate keeps the new value of {names[0]} to itself" if names else None
 
 
 def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
