@@ -369,7 +369,8 @@ def test_another_checkout_with_other_neighbours_misses(tmp_path, monkeypatch):
         assert repo_without_workers(folder.path)
 
 
-def test_a_dot_in_a_folder_above_the_checkout_does_not_tie_the_cache_to_it(tmp_path):
+def test_folders_above_the_checkout_and_torchs_cache_do_not_tie_an_entry_to_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
     folder = Folder(tmp_path / "first.last" / "repo")
     model(folder, 2, "HERE = pathlib.Path(__file__).resolve()")
     lowercheck.check(folder.path)

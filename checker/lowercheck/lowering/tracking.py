@@ -41,9 +41,11 @@ class Tracker:
     def __init__(self, places: Places, scratch: str) -> None:
         self._places, self._scratch = places, scratch
         self._landmarks = (os.path.join(places.project.root, ""), *SITE)
+        caches = (os.path.expanduser("~/.cache"), os.environ.get("TORCHINDUCTOR_CACHE_DIR"))
+        fixed = (*_MACHINE, *(os.path.join(folder, "") for folder in caches if folder))
         self._not_beside = (  # the checkout
             *(os.path.join(entry, "") for entry in sys.path),
-            *(folder for folder in _MACHINE if not places.project.root.startswith(folder)),
+            *(folder for folder in fixed if not places.project.root.startswith(folder)),
         )
         self._environment = dict(os.environ)
         self._look_afresh()
