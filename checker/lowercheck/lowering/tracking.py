@@ -93,7 +93,8 @@ class Tracker:
             layer = self._libraries if installed or library else self._own
             name = self._observer.name(full)
             key = f"{kind}:{name}"
-            if name == full and not (installed or self.libraries_only or full.startswith(self._not_beside)):
+            fixed = installed or self.libraries_only or os.path.join(full, "").startswith(self._not_beside)
+            if name == full and not fixed:
                 # It may lie beside the checkout, and another checkout has other neighbours.
                 layer["checkout:"] = self._observer.value("checkout:")
             if not key.isascii() and key.encode(errors="replace").decode() != key:
