@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.lowering.numerics.eager import UNSEEN, Outputs
+from lowercheck.lowering.numerics.eager import UNSEEN, Outputs, is_update
 
 # A share of the output's peak, for the least precise dtype in the graph.
 RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
@@ -62,7 +62,8 @@ class Judge:
             return Difference(
                 "the outputs", math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
             )
-        if lost := self.updates - actual.keys():
+        lost, renamed = self.updates - actual.keys(), set(filter(is_update, actual)) - self.updates
+        if len(lost) > len(renamed):  # before 1.5, Arm's passes give a buffer another name
             return Difference(
                 min(lost), math.inf, 0, remark="is never written, although the model changes it"
             )
