@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lowercheck.cache.store import Store, cache_folder
+from lowercheck.compare.git import head_commit, repository_root
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
 from lowercheck.jobs import Extras, Project
+from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.verdicts import judge
 from lowercheck.results import Report, Result
-from lowercheck.review.baseline_file import read_baseline
-from lowercheck.review.git import head_commit, repository_root
-from lowercheck.review.verdicts import judge
 from lowercheck.run.engine import Engine, project_of
-from lowercheck.run.store import Store, cache_folder
 
 if TYPE_CHECKING:
-    from lowercheck.review.base_tree import BaseTree
+    from lowercheck.compare.base_tree import BaseTree
 
 PathLike = str | os.PathLike[str]
 
@@ -92,6 +92,6 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
 
     if request.base is None:
         return head()
-    from lowercheck.review.against_base import against_base
+    from lowercheck.compare.against_base import against_base
 
     return against_base(request.base, plan, baseline, head, lower_base)

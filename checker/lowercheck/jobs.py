@@ -135,7 +135,7 @@ class Built(Struct, tag=True, kw_only=True):
     weight_bytes: int = 0
     multiplications: int = 0
     forkable: bool = True  # False while a thread that the model started is running
-    misled: bool = False  # by a library that was imported ahead of it, so it must be built anew
+    needs_new_interpreter: bool = False  # it sets up a library that was imported ahead of it
     own: Layer = {}  # what the model read outside the installed libraries
     libraries: Layer = {}
 
@@ -146,7 +146,7 @@ class Facts(Struct, tag=True, kw_only=True):
     result: Result
     final: bool
     repeatable: bool = True
-    entangled: bool = False  # the model's own code may have had a hand in the lowering
+    steers_lowering: bool = False  # the model's own code may have had a hand in the lowering
     layer: Layer = {}
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from lowercheck.cache.dependencies import UNKNOWABLE, digest
 from lowercheck.cli.watch import Watched
-from lowercheck.dependencies import UNKNOWABLE, digest
 
 
 @pytest.fixture

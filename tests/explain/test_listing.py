@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowercheck.lowering.recording.listing import diff
-from lowercheck.lowering.recording.snapshot import Form, Op, Snapshot
+from lowercheck.worker.observe.listing import diff
+from lowercheck.worker.observe.snapshot import Form, Op, Snapshot
 
 
 def graph(calls, first_key):

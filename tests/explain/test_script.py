@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from lowercheck.config.load import load_plan
-from lowercheck.lowering.exporting import Exported
-from lowercheck.lowering.models import Method
-from lowercheck.lowering.reproducer import script, source
-from lowercheck.lowering.reproducer.graph import Graph
 from lowercheck.results import Numerics, Result
+from lowercheck.worker.load.exporting import Exported
+from lowercheck.worker.load.models import Method
+from lowercheck.worker.shrink import script, source
+from lowercheck.worker.shrink.graph import Graph
 
 TARGETS = {
     "vulkan": "options: {storage_type_override: buffer, operator_blocklist: aten.relu}",

@@ -4,9 +4,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowercheck.lowering.reproducer.graph import Cut
-from lowercheck.lowering.reproducer.shrinking import Shrinker
-from lowercheck.lowering.reproducer.stand_ins import stand_in
+from lowercheck.worker.shrink.graph import Cut
+from lowercheck.worker.shrink.shrinking import Shrinker
+from lowercheck.worker.shrink.stand_ins import stand_in
 
 
 def chain(length):

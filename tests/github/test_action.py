@@ -12,7 +12,7 @@ from tests.github.repository import CLEAN, CONFIG, LEFTOVER_LINE, WITH_LEFTOVER,
 from tests.github.server import REPOSITORY, TOKEN, GitHub
 from tests.github.workflow import Job, copy_action, unzipped
 
-from lowercheck.run.store import Store
+from lowercheck.cache.store import Store
 
 
 @pytest.fixture(scope="module")

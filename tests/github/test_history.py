@@ -7,9 +7,9 @@ from tests.github.events import merge_group, pull_request, push
 from tests.github.repository import Repository, own_environment
 from tests.github.server import TOKEN, Answer, Server
 
+from lowercheck.compare.git import find_commit
 from lowercheck.github.context import read_context
 from lowercheck.github.history import base_commit, fetch_commit
-from lowercheck.review.git import find_commit
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function)
             "die.py",
             f"""
             import os
-            from lowercheck.lowering.numerics.check import NumericCheck
+            from lowercheck.worker.verify.check import NumericCheck
             NumericCheck.finish = lambda self: {death}
             """,
         )

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
+from lowercheck.compare.git import GitError, git
 from lowercheck.config.load import CONFIG_NAMES
-from lowercheck.review.git import GitError, git
 
 HOOKS_FILE = ".pre-commit-config.yaml"
 

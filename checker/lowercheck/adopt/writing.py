@@ -9,9 +9,9 @@ from lowercheck.adopt.automation import HOOKS_FILE, check_name, has_hook, hook_e
 from lowercheck.adopt.discovery import discover
 from lowercheck.adopt.first_config import SCHEMA_FILE, chosen, config_text
 from lowercheck.adopt.project import Project
+from lowercheck.compare.git import repository_root
 from lowercheck.config.yaml_file import shown
 from lowercheck.files import write_atomically
-from lowercheck.review.git import repository_root
 
 
 def write_config(config: Path, targets: Sequence[str], schema: bool) -> Iterator[str]:

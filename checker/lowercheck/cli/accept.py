@@ -11,10 +11,10 @@ from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.select import select
 from lowercheck.files import locked
-from lowercheck.review.baseline import updated
-from lowercheck.review.baseline_file import read_baseline, write_baseline
-from lowercheck.review.phrases import pair_name
-from lowercheck.review.verdicts import judge
+from lowercheck.policy.baseline import updated
+from lowercheck.policy.baseline_file import read_baseline, write_baseline
+from lowercheck.policy.phrases import pair_name
+from lowercheck.policy.verdicts import judge
 from lowercheck.run.engine import Engine
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 import msgspec
 
+from lowercheck.compare.git import repository_root
+from lowercheck.compare.merging import merge
+from lowercheck.compare.saved import read_report
 from lowercheck.github.client import Client, GitHubError
 from lowercheck.github.context import read_context
 from lowercheck.github.posting import explain_failure, open_comment, post, results_text, team_template
 from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import annotated_errors, say
 from lowercheck.github.sticky import key_for
-from lowercheck.review.git import repository_root
-from lowercheck.review.merging import merge
-from lowercheck.review.saved import read_report
 
 
 @click.command("comment")

@@ -6,8 +6,8 @@ import click
 
 from lowercheck.cli.options import output_options
 from lowercheck.cli.output import write_report
-from lowercheck.review.merging import merge
-from lowercheck.review.saved import read_report
+from lowercheck.compare.merging import merge
+from lowercheck.compare.saved import read_report
 
 
 @click.command("report")

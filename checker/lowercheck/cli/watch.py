@@ -9,15 +9,15 @@ from typing import NoReturn
 import click
 
 from lowercheck import api
+from lowercheck.cache.dependencies import UNKNOWABLE, Observer
+from lowercheck.cache.digests import Digests
+from lowercheck.cache.store import Store, cache_folder
 from lowercheck.config.load import load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
-from lowercheck.dependencies import UNKNOWABLE, Observer
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Layer, Project
-from lowercheck.run.digests import Digests
 from lowercheck.run.engine import Engine
-from lowercheck.run.store import Store, cache_folder
 
 # Variables, installed files, and what the system rewrites all the time.
 _NOT_SAVED = re.compile(r"variable|checkout|\w+:(\$|/proc/|/sys/)")

@@ -13,9 +13,9 @@ from lowercheck.explain import outcome, passes, repro
 from lowercheck.explain.fixes import Fixes, find_fixes
 from lowercheck.explain.paste import Config
 from lowercheck.jobs import Extras, Reproduction
+from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.verdicts import judge
 from lowercheck.results import Result
-from lowercheck.review.baseline_file import read_baseline
-from lowercheck.review.verdicts import judge
 from lowercheck.run.engine import Engine
 
 

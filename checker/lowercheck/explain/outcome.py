@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lowercheck.config.plan import Pair
+from lowercheck.policy.accepting import can_run
+from lowercheck.policy.phrases import counted
 from lowercheck.report.text import listed, one_line, size
 from lowercheck.results import Leftover, Refusal, Result
-from lowercheck.review.accepting import can_run
-from lowercheck.review.phrases import counted
 
 _THOROUGHNESS = {"skipped": 0, "partial": 1, "match": 2, "mismatch": 2}
 

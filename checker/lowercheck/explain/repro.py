@@ -13,10 +13,10 @@ from pathlib import Path
 
 import msgspec
 
+from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Reproducer, Reproduction
 from lowercheck.results import Result
-from lowercheck.run.environment import worker_variables
 
 _WITHOUT_LOWERCHECK = (
     "import runpy, sys; sys.modules['lowercheck'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"

@@ -9,12 +9,12 @@ from lowercheck.explain.fixes import Attempt, Fixes
 from lowercheck.explain.paste import Paste
 from lowercheck.explain.repro import obstacle
 from lowercheck.jobs import Reproduction
+from lowercheck.policy.phrases import counted
 from lowercheck.report import summary
 from lowercheck.report.findings import report_findings
 from lowercheck.report.terminal import Terminal
 from lowercheck.report.text import listed, plain, without_commands
 from lowercheck.results import Report, Result
-from lowercheck.review.phrases import counted
 
 _WIDEST_NAME = 44
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import msgspec
 
+from lowercheck.compare.git import find_commit
+from lowercheck.compare.merging import merge
+from lowercheck.compare.saved import read_report
 from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 from lowercheck.github.context import Context
@@ -19,9 +22,6 @@ from lowercheck.report.document import render_json
 from lowercheck.report.html import render_html
 from lowercheck.report.terminal import render_text
 from lowercheck.results import Comparison, Report
-from lowercheck.review.git import find_commit
-from lowercheck.review.merging import merge
-from lowercheck.review.saved import read_report
 
 
 @contextmanager

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from lowercheck.compare.git import head_commit
+from lowercheck.compare.merging import merge
+from lowercheck.compare.saved import read_report
 from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 from lowercheck.github.artifacts import download_results
@@ -18,9 +21,6 @@ from lowercheck.github.posting import (
 )
 from lowercheck.github.pulls import find_pull_request
 from lowercheck.github.runner import say, set_outputs
-from lowercheck.review.git import head_commit
-from lowercheck.review.merging import merge
-from lowercheck.review.saved import read_report
 
 FROM_A_FORK = "These results come from a run of the fork's own code, which could have changed them."
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from lowercheck.compare.git import GitError, find_commit, git
 from lowercheck.github.context import Context, is_commit_id
-from lowercheck.review.git import GitError, find_commit, git
 
 _TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 

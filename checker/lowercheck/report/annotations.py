@@ -1,11 +1,11 @@
 """Workflow commands that put findings beside their lines in a pull request."""
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report.diagnostic import Diagnostic
 from lowercheck.report.findings import report_findings
 from lowercheck.report.links import in_repository
 from lowercheck.report.text import one_line, plain, without_commands
 from lowercheck.results import Report
-from lowercheck.review.phrases import counted
 
 _MOST_OF_A_LEVEL = 10  # what GitHub keeps of one step
 _LONGEST_MESSAGE = 4000

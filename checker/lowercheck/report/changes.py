@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report.folding import calls_by_op
 from lowercheck.report.rewrites import housekeeping_names
 from lowercheck.report.text import listed, named, size, tally
 from lowercheck.results import Change, Comparison, Delta, Leftover, Located, Report
-from lowercheck.review.phrases import counted
 
 # "look" is neither: a reviewer has to judge it.
 Trend = Literal["worse", "look", "better", "same"]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report import failures
 from lowercheck.report.diagnostic import Detail, Diagnostic, across_targets, library
 from lowercheck.report.folding import Group, calls_by_op, fold
 from lowercheck.report.text import listed, named, tally, times
 from lowercheck.results import Change, Leftover, Refusal, Report, Result
-from lowercheck.review.phrases import counted
 
 _MOST_SITES = 6
 

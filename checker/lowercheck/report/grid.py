@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report.folding import calls_by_op
 from lowercheck.report.summary import figures
 from lowercheck.results import Result
-from lowercheck.review.phrases import counted
 
 _MOST_COLUMNS = 6
 _USUAL = ("1 partition", "100% delegated", "numbers match")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report.text import listed, named, tally
 from lowercheck.results import Report, Result, Rewrite
-from lowercheck.review.phrases import counted
 
 KINDS = ("yours", "fusion", "decomposition", "replacement", "housekeeping")
 STAGES = {"quantize": "before quantisation", "edge": "edge", "backend": "backend", "emit": "emit"}

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lowercheck.policy.phrases import counted, pair_name
 from lowercheck.report.folding import calls_by_op
 from lowercheck.report.text import listed, named, named_pass, size
 from lowercheck.results import Report, Result
-from lowercheck.review.phrases import counted, pair_name
 
 ABSENT = "-"
 # Which operator stopped the check is news. Which exception it raised is left to `measurements`.

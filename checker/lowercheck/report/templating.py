@@ -5,11 +5,11 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from lowercheck.policy.phrases import counted
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.links import at_line, beside
 from lowercheck.report.text import one_line, pieces, tally
 from lowercheck.results import Located, Report
-from lowercheck.review.phrases import counted
 
 LONGEST_TEXT = 10_000
 OPTIONS: dict[str, Any] = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}

@@ -4,13 +4,13 @@ import functools
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from lowercheck.policy.phrases import counted, pair_name
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.diagnostic import Diagnostic
 from lowercheck.report.findings import report_findings
 from lowercheck.report.links import at_line, beside
 from lowercheck.report.text import one_line, plain, tally, without_commands
 from lowercheck.results import Located, Report, Result
-from lowercheck.review.phrases import counted, pair_name
 
 _STYLES = {
     **dict.fromkeys(("error", "fail", "worse", "mismatch"), "1;31"),

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
+from lowercheck.cache.dependencies import Observer
+from lowercheck.cache.entries import Cache
+from lowercheck.cache.environment import Installation, check_releases, worker_variables
+from lowercheck.cache.relocate import located
+from lowercheck.cache.store import Store, cache_folder
 from lowercheck.config.plan import Pair, Plan
-from lowercheck.dependencies import Observer
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Extras, Layer, Project, Warm
 from lowercheck.results import Result
-from lowercheck.run.cache import Cache
-from lowercheck.run.environment import Installation, check_releases, worker_variables
-from lowercheck.run.relocate import located
-from lowercheck.run.store import Store, cache_folder
 
 if TYPE_CHECKING:
     from lowercheck.run.pool import Pool

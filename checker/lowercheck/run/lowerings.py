@@ -13,17 +13,17 @@ from pathlib import Path
 
 import msgspec
 
+from lowercheck.cache.dependencies import UNKNOWABLE, digest
+from lowercheck.cache.entries import Cache
+from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
-from lowercheck.dependencies import UNKNOWABLE, digest
 from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
 from lowercheck.results import Crash, Numerics, PassRun, Result
-from lowercheck.run.cache import Cache
 from lowercheck.run.capacity import WORKER_BYTES, cores
 from lowercheck.run.pool import Pool, can_fork
 from lowercheck.run.process import Died, Worker
 from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job, Schedule
-from lowercheck.run.store import Store
 
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
 _ENDED_FROM_OUTSIDE = ("Killed", "SIGTERM", "SIGINT", "SIGHUP", "SIGBUS", "SIGXCPU")
@@ -79,7 +79,7 @@ class Lowerings:
             assert isinstance(built, Built), built
         except Died as death:
             built = Built(crash=self._crash(death, place, pairs[0], worker), repeatable=False)
-        if built.misled and worker:
+        if built.needs_new_interpreter and worker:
             worker.end()
             return self._build(pairs, warm=False)
         libraries = [*libraries, built.libraries]
@@ -165,7 +165,11 @@ class Lowerings:
         self._touch(facts.layer)
         self._keep_log(facts.result, model.worker, worker)
         if self.cache and facts.repeatable and not _ran_short(facts.result, model.built):
-            layers = [*model.libraries, self.cache.steady(facts.layer), *[model.built.own] * facts.entangled]
+            layers = [
+                *model.libraries,
+                self.cache.steady(facts.layer),
+                *[model.built.own] * facts.steers_lowering,
+            ]
             self.cache.remember(pair, model.built, layers, facts.result)
         self.finished(pair, facts.result)
         return []

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from lowercheck.dependencies import Observer
+from lowercheck.cache.dependencies import Observer
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Layer, Project, Ready, Start, Warm
 from lowercheck.run.process import Died, Worker

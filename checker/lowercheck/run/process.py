@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
+from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Command, Fork, Message, Number, Reap, Unusable
 from lowercheck.process_tree import kill_descendants
-from lowercheck.run.environment import worker_variables
 
 MAX_LOG_BYTES = 8 * 2**20
 _DECODER = msgspec.json.Decoder(Message)
@@ -57,7 +57,7 @@ class Worker:
         with theirs, log.open("ab") as output:
             process = subprocess.Popen(
                 # -P: the folder's own modules must not shadow what lowercheck imports.
-                [sys.executable, "-P", "-u", "-m", "lowercheck.lowering.worker", str(theirs.fileno())],
+                [sys.executable, "-P", "-u", "-m", "lowercheck.worker.main", str(theirs.fileno())],
                 cwd=folder,
                 env=worker_variables(),
                 stdin=subprocess.PIPE,  # never written: the worker ends its tree when this closes

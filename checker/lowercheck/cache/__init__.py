@@ -1,0 +1,1 @@
+"""Facts from earlier runs, and what a run read."""

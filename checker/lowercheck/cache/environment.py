@@ -1,0 +1,117 @@
+"""The Python environment and the variables that workers get, seen without importing torch."""
+
+import os
+import re
+import site
+import sys
+from pathlib import Path
+
+from lowercheck.cache.dependencies import digest
+from lowercheck.errors import SetupError
+from lowercheck.jobs import Project
+from lowercheck.releases import TORCH_FOR, series
+from lowercheck.version import VERSION
+
+# Model code gets no token, no say in the job's later steps, and no hold on a commit's index.
+_WITHHELD = re.compile(
+    r"(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE|INPUT(_GITHUB)?)_TOKEN"
+    r"|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)|ACTIONS_.*|GIT_(DIR|INDEX_FILE|WORK_TREE)"
+)
+# A thread pool does not survive a fork, and one thread keeps sums in one order.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
+
+
+def worker_variables() -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
+    if variables.get("PYTHONPATH"):  # workers run in the config's folder
+        entries = variables["PYTHONPATH"].split(os.pathsep)
+        variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in entries)
+    return variables | _ONE_THREAD | {"PYTHONHASHSEED": variables.get("PYTHONHASHSEED", "0")}
+
+
+class Installation:
+    """The installed distributions."""
+
+    def __init__(self) -> None:
+        extra = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+        folders = dict.fromkeys([*extra, *user, *site.getsitepackages(), *_site_folders_on_path()])
+        self._entries = [
+            Path(folder, name)
+            for folder in folders
+            if Path(folder).is_dir()
+            for name in sorted(os.listdir(folder))  # noqa: PTH208
+            if name.endswith((".dist-info", ".pth")) or name.startswith("__editable__")
+        ]
+
+    def versions(self) -> dict[str, str]:
+        found = {}
+        for entry in reversed(self._entries):  # the first on the path wins
+            if entry.suffix == ".dist-info":
+                found[_distribution(entry)] = entry.stem.partition("-")[2]
+        own = {"lowercheck": VERSION, "python": sys.version.split()[0]}
+        return own | {name: found[name] for name in _REPORTED if name in found}
+
+    def stamp(self, project: Project) -> str:
+        """Changes with any install, upgrade or removal, but not with the checkout's path."""
+        # Python reads these itself. Without assertions, or with warnings as errors, passes behave otherwise.
+        variables = worker_variables()
+        settings = [variables.get(f"PYTHON{name}", "") for name in ("PATH", "OPTIMIZE", "WARNINGS")]
+        parts = [os.fsencode(part) for part in (sys.version, sys.platform, *settings)]
+        for entry in self._entries:
+            parts.append(os.fsencode(entry.name))
+            if entry.is_file():
+                parts.append(entry.read_bytes())
+            elif _distribution(entry) in _REPORTED:
+                parts += _binaries(entry)
+        return digest(b"\0".join(parts).replace(os.fsencode(project.work_tree or project.root), b"$root"))
+
+
+def _distribution(entry: Path) -> str:
+    return entry.stem.partition("-")[0].lower().replace("_", "-")
+
+
+def _binaries(entry: Path) -> list[bytes]:
+    """The recorded hashes of libraries and tools that no import names: a rebuild may keep its version."""
+    try:
+        record = (entry / "RECORD").read_bytes()
+    except OSError:
+        return []
+    # Scripts, in ../bin, hold the environment's path. Only some installers list bytecode, with no hash.
+    return sorted(re.findall(rb"/(?<!\.\./)(?:lib|bin/)[^\n]*sha256=[^,]*", record))
+
+
+def _site_folders_on_path() -> list[str]:
+    return [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+
+
+def check_releases(versions: dict[str, str]) -> list[str]:
+    """Refuse releases that cannot work. Returns notes on those that are merely untested."""
+    executorch, torch = versions.get("executorch"), versions.get("torch")
+    if executorch is None or torch is None:
+        raise SetupError(
+            f"{'ExecuTorch' if executorch is None else 'torch'} is not installed for {sys.executable}. "
+            "Install it: pip install 'executorch[ethos-u]' torch"
+        )
+    wanted = TORCH_FOR.get(series(executorch))
+    if wanted is None:
+        oldest = min(TORCH_FOR, key=_numbers)
+        if _numbers(executorch) < _numbers(oldest):
+            raise SetupError(
+                f"ExecuTorch {executorch} is too old: lowercheck needs {oldest} or later. "
+                "Upgrade it: pip install --upgrade 'executorch[ethos-u]' torch"
+            )
+        return [f"lowercheck {VERSION} has not been tested on ExecuTorch {executorch}."]
+    if series(torch) != wanted:
+        if re.search(r"dev|a0", executorch):  # a nightly or a source build follows torch's nightlies
+            return [f"lowercheck has not been tested on ExecuTorch {executorch} with torch {torch}."]
+        raise SetupError(
+            f"ExecuTorch {executorch} needs torch {wanted}, but torch {torch} is installed. "
+            f"Install the right one: pip install 'torch=={wanted}.*'"
+        )
+    return []
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", series(version))]

@@ -1,0 +1,120 @@
+"""`--base`, from the option's value to a report with a comparison."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lowercheck.compare.base_tree import BaseTree, base_tree, find_revision
+from lowercheck.compare.loosening import loosened
+from lowercheck.compare.merging import merge
+from lowercheck.compare.pairs import compare
+from lowercheck.compare.saved import read_report
+from lowercheck.config.load import load_plan
+from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.yaml_file import shown
+from lowercheck.errors import LowercheckError
+from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.phrases import counted, pair_name
+from lowercheck.policy.records import Baseline
+from lowercheck.policy.verdicts import judge
+from lowercheck.results import Comparison, Report, Result
+
+# Given the base's tree, its plan and some of that plan's pairs, returns their facts.
+LowerBase = Callable[[BaseTree, Plan, Sequence[Pair]], Sequence[Result]]
+
+
+def against_base(
+    given: str, plan: Plan, baseline: Baseline, check_head: Callable[[], Report], lower_base: LowerBase
+) -> Report:
+    """The report that `check_head` returns, compared with `given`: a results file, or else a revision.
+
+    A `given` that is neither is an error, before anything is lowered. Whatever goes wrong with the base
+    after that is stated in the comparison, and never changes the verdict.
+    """
+    if Path(given).is_file():
+        saved = merge([read_report(Path(given))])
+        head = check_head()
+        comparison, notes = _with_saved(saved, saved.commit or Path(given).name, head, plan, baseline)
+    else:
+        _, commit = find_revision(plan.path, given)
+        head = check_head()
+        comparison, notes = _with_commit(commit, head, plan, baseline, lower_base)
+    return replace(head, comparison=comparison, notes=[*head.notes, *notes])
+
+
+def _with_commit(
+    commit: str, head: Report, plan: Plan, baseline: Baseline, lower_base: LowerBase
+) -> tuple[Comparison, list[str]]:
+    checked = set(map(pair_name, head.results))
+    try:
+        with base_tree(plan.path, commit) as tree:
+            base_plan, base_baseline = _settings(tree)
+            shared = [pair for pair in base_plan.pairs if pair.name in checked]
+            results, _ = judge(
+                base_plan, lower_base(tree, base_plan, shared) if shared else [], base_baseline
+            )
+    except (LowercheckError, OSError) as error:
+        return Comparison(base=commit, problem=str(error)), []
+    not_checked = [pair.name for pair in base_plan.pairs if pair.name not in checked]
+    comparison = compare(
+        Report(versions=head.versions, results=results, not_checked=not_checked),
+        head,
+        label=commit,
+        source="lowered",
+        registered=[pair.name for pair in plan.pairs],
+        loosenings=loosened(base_plan, plan, base_baseline, baseline),
+    )
+    return comparison, [*tree.notes, *_unloadable(results, head)]
+
+
+def _with_saved(
+    saved: Report, label: str, head: Report, plan: Plan, baseline: Baseline
+) -> tuple[Comparison, list[str]]:
+    notes = []
+    if saved.config != head.config:
+        notes.append(f"the base's results are those of another config, {saved.config}")
+    if absent := set(saved.not_checked) & set(map(pair_name, head.results)):
+        notes.append(f"{counted(len(absent), 'pair')} could not be compared: not in the base's results")
+    loosenings = None
+    # Results of the head's own commit came from uncommitted files, which git cannot give back.
+    if saved.commit and saved.commit != head.commit:
+        try:
+            with base_tree(plan.path, saved.commit) as tree:
+                base_plan, base_baseline = _settings(tree)
+            loosenings = loosened(base_plan, plan, base_baseline, baseline)
+        except (LowercheckError, OSError):
+            notes.append("the base's config could not be read from git, so only the results were compared")
+    registered = [pair.name for pair in plan.pairs]
+    return compare(
+        saved, head, label=label, source="saved", registered=registered, loosenings=loosenings
+    ), notes
+
+
+def _settings(tree: BaseTree) -> tuple[Plan, Baseline]:
+    if not tree.config.is_file():
+        raise LowercheckError(f"it has no {tree.config.relative_to(tree.root).as_posix()}")
+    try:
+        plan = load_plan(tree.config)
+        return plan, read_baseline(plan.baseline)
+    except LowercheckError as error:
+        # The folder's name is random, and would make every run's comment differ.
+        cause = str(error).replace(f"{shown(tree.root)}{os.sep}", "")
+        raise LowercheckError(f"its settings are broken: {cause}") from error
+
+
+def _unloadable(base: Sequence[Result], head: Report) -> list[str]:
+    """A file that git does not have makes a sound base look broken, and the change look like a fix."""
+    loads_now = {pair_name(one) for one in head.results if not (one.error and one.error.stage == "load")}
+    failed = [
+        (pair_name(one), one.error.type)
+        for one in base
+        if one.error and one.error.stage == "load" and pair_name(one) in loads_now
+    ]
+    if not failed:
+        return []
+    return [
+        f"{counted(len(failed), 'pair')} could not be built at the base ({failed[0][0]}: {failed[0][1]}); "
+        "the base has its commit's files and the ignored ones, but no other untracked file"
+    ]

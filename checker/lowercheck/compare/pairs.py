@@ -1,0 +1,113 @@
+"""Base against head, pair by pair. What a crash hid counts as neither new nor fixed."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal
+
+from lowercheck.compare.leftover_diff import unpaired
+from lowercheck.policy.accepting import follows_neighbour
+from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair_name
+from lowercheck.results import Change, Comparison, Delta, Estimates, Leftover, Report, Result
+
+
+def compare(
+    base: Report,
+    head: Report,
+    *,
+    label: str,
+    source: Literal["lowered", "saved"],
+    registered: Collection[str],
+    loosenings: Mapping[str, Sequence[str]] | None = None,
+) -> Comparison:
+    """Compare two judged reports.
+
+    `registered` names all the pairs of the head's config: a pair that the head did not check is dropped
+    only if it is not among them. `loosenings` is what `loosened` returned.
+    """
+    before = {pair_name(result): result for result in base.results}
+    unknown = set(base.not_checked) - before.keys()
+    comparable = [result for result in head.results if pair_name(result) not in unknown]
+    if head.results and not comparable:
+        return Comparison(
+            base=label, source=source, problem="the base's results leave out all of these pairs"
+        )
+    changes = []
+    for result in comparable:
+        name = pair_name(result)
+        change = _changed(before[name], result) if name in before else _added(result)
+        accepted = [*_newly_accepted(before.get(name), result), *(loosenings or {}).get(name, ())]
+        change.newly_accepted = list(dict.fromkeys(accepted))
+        if change != _unchanged(result):
+            changes.append(change)
+    for name in sorted({*before, *unknown} - set(registered)):
+        model, _, target = name.rpartition("/")
+        status = before[name].status if name in before else None
+        changes.append(Change(model=model, target=target, kind="dropped", base_status=status))
+    return Comparison(base=label, source=source, base_versions=base.versions, changes=changes)
+
+
+def _unchanged(head: Result) -> Change:
+    return Change(model=head.model, target=head.target, base_status=head.status, head_status=head.status)
+
+
+def _added(head: Result) -> Change:
+    _, new = unpaired([], head.leftovers)
+    return Change(
+        model=head.model, target=head.target, kind="added", head_status=head.status, new_leftovers=new
+    )
+
+
+def _changed(base: Result, head: Result) -> Change:
+    change = _unchanged(head)
+    change.base_status = base.status
+    fixed, new = unpaired(base.leftovers, head.leftovers)
+    if base.partitions is not None:
+        change.new_leftovers = new
+    if head.partitions is not None:
+        change.fixed_leftovers = fixed
+    if base.error is None:
+        change.rewrites_started = _rewrites_beyond(head, base)
+    if head.error is None:
+        change.rewrites_stopped = _rewrites_beyond(base, head)
+    if base.numerics.status != head.numerics.status:
+        change.base_numerics, change.head_numerics = base.numerics.status, head.numerics.status
+    before = _measures(base)
+    for key, now in _measures(head).items():
+        if (then := before[key]) is not None and now is not None and then != now:
+            change.deltas[key] = Delta(base=then, head=now)
+    return change
+
+
+def _rewrites_beyond(one: Result, other: Result) -> list[str]:
+    known = {rewrite.name for rewrite in other.rewrites}
+    return list(dict.fromkeys(rewrite.name for rewrite in one.rewrites if rewrite.name not in known))
+
+
+def _measures(result: Result) -> dict[str, int | None]:
+    crossings = [size for step in result.steps if step.backend for size in (step.bytes_in, step.bytes_out)]
+    measured = result.partitions is not None and None not in crossings
+    estimates = result.estimates or Estimates()
+    return {
+        "partitions": result.partitions,
+        "pte_bytes": result.pte_bytes,
+        "boundary_bytes": sum(filter(None, crossings)) if measured else None,
+        "sram_bytes": estimates.sram_bytes,
+        "flash_bytes": estimates.flash_bytes,
+        "cycles": estimates.cycles,
+    }
+
+
+def _newly_accepted(base: Result | None, head: Result) -> Iterator[str]:
+    """What the results show, which needs no config from the base."""
+    _, new = unpaired(_accepted(base) if base else [], _accepted(head))
+    calls: Counter[tuple[str, str, str]] = Counter()
+    for leftover in new:
+        calls[leftover.op, leftover.module, leftover.accepted_by or "allow"] += leftover.count
+    for (op, module, by), count in sorted(calls.items()):
+        yield accepted_calls(count, op, module, by)
+    if head.known_failure is not None and (base is None or base.known_failure is None):
+        yield known_failure_phrase(head.known_failure)
+
+
+def _accepted(result: Result) -> list[Leftover]:
+    return [one for one in result.leftovers if one.accepted and not follows_neighbour(one)]

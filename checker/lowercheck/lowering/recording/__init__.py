@@ -1,1 +1,0 @@
-"""Comparing the graph before and after each pass."""

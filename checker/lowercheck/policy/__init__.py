@@ -1,0 +1,1 @@
+"""From facts to verdicts: what is accepted, and what fails a pair."""

@@ -1,0 +1,52 @@
+"""From the workers' facts to each pair's verdict."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from lowercheck.config.plan import Plan, Policy
+from lowercheck.policy.accepting import Acceptance, accept
+from lowercheck.policy.budgets import budget_findings, partition_growth
+from lowercheck.policy.expectations import expectation_findings
+from lowercheck.policy.known_failures import excuse
+from lowercheck.policy.phrases import no_kernel, pair_name
+from lowercheck.policy.records import Baseline, PairRecord
+from lowercheck.policy.status import status_of
+from lowercheck.policy.unused import unused_in_baseline, unused_in_config
+from lowercheck.results import Finding, Result
+
+
+def judge(plan: Plan, facts: Sequence[Result], baseline: Baseline) -> tuple[list[Result], list[str]]:
+    """Judged copies of `facts`, in their order, and notes on the whole run.
+
+    `plan` is the whole config's, even when `facts` covers only some of its pairs.
+    """
+    policies = {pair.name: pair.policy for pair in plan.pairs}
+    results = []
+    spare = {}
+    for fact in facts:
+        name = pair_name(fact)
+        record = baseline.record(name)
+        acceptance = accept(fact.leftovers, policies[name], record.calls)
+        spare[name] = acceptance.spare
+        results.append(_judged(fact, policies[name], record, acceptance))
+    by_name = {pair_name(result): result for result in results}
+    return results, [*unused_in_config(plan, by_name), *unused_in_baseline(plan, baseline, by_name, spare)]
+
+
+def _judged(fact: Result, policy: Policy, record: PairRecord, acceptance: Acceptance) -> Result:
+    known_failure, near_misses = excuse(policy.known_failures, fact)
+    findings = [
+        *fact.findings,
+        *(Finding(level="error", kind="kernel", message=no_kernel(op)) for op in acceptance.vetoed),
+        *partition_growth(fact, record.partitions),
+        *budget_findings(fact, policy),
+        *expectation_findings(fact, policy.expect),
+        *near_misses,
+    ]
+    if fact.partitions is None and fact.error is None:
+        message = "lowering ended with neither partitions nor a crash, so nothing was checked"
+        findings.append(Finding(level="error", kind="incomplete", message=message))
+    result = replace(fact, leftovers=acceptance.leftovers, known_failure=known_failure, findings=findings)
+    result.status = status_of(result)
+    return result

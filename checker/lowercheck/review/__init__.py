@@ -1,1 +1,0 @@
-"""From facts to verdicts: what is accepted, and base against head."""

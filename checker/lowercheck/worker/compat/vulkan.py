@@ -1,0 +1,75 @@
+"""Vulkan's reasons, its patterns, its list of passes, and its last graph."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from lowercheck.worker import graphs
+from lowercheck.worker.compat.backends import note_reason
+from lowercheck.worker.compat.passes import pass_name, pass_owner
+from lowercheck.worker.compat.patching import find, wrap
+from lowercheck.worker.observe.observations import Observations
+
+PACKAGE = "executorch.backends.vulkan"
+
+
+def patterns() -> dict[str, Any]:
+    return find(f"{PACKAGE}.patterns.pattern_registry:fusable_patterns")
+
+
+def build_pattern_graphs() -> None:
+    """Once. The registry holds the functions from under their own caches."""
+    for entry in patterns().values():
+        if entry.get_graphs_fn and not hasattr(entry.get_graphs_fn, "cache_info"):
+            entry.get_graphs_fn = functools.cache(entry.get_graphs_fn)
+            entry.get_graphs_fn()
+
+
+def observe(seen: Observations) -> None:
+    recorder = seen.recorder
+
+    def skipped(stock: Callable[..., Any], self: Any, node: Any, reason: str) -> None:
+        note_reason(node, reason)
+
+    def apply_passes(stock: Callable[..., Any], program: Any, passes: list[Any]) -> Any:
+        for entry in passes:
+            run = functools.partial(stock, program, [entry])
+            program = recorder.observe(pass_name(entry), pass_owner(entry), program, run)
+        return program
+
+    def replace(name: str, stock: Callable[..., Any], program: Any, module: Any, match: Any) -> Any:
+        run = functools.partial(stock, program, module, match)
+        return recorder.observe(name, stock, module, run, kind="pattern", program=program)
+
+    def build_graph(stock: Callable[..., Any], self: Any) -> Any:
+        for node in filter(graphs.is_call, self.program.graph.nodes):
+            claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
+            if reason := _refusal(node, claimed):
+                seen.refuse(node, reason)
+        return stock(self)
+
+    for name, entry in patterns().items():
+        if entry.create_replacement_fn:
+            entry.create_replacement_fn = functools.partial(replace, name, entry.create_replacement_fn)
+    with recorder.paused():
+        build_pattern_graphs()
+    wrap(f"{PACKAGE}.partitioner.vulkan_partitioner:VulkanSupportedOperators.log_skip", skipped)
+    wrap(f"{PACKAGE}.vulkan_preprocess:apply_passes", apply_passes)
+    wrap(f"{PACKAGE}.serialization.vulkan_graph_builder:VkGraphBuilder.build_graph", build_graph)
+
+
+def _refusal(node: Any, claimed: bool) -> str | None:
+    """The partitioner claims the nodes near a pattern without these checks."""
+    registry = find(f"{PACKAGE}.op_registry:vulkan_supported_ops")
+    target = node.target
+    features = registry.get(target) or (hasattr(target, "name") and registry.get(target.name()))
+    if not features:
+        # The registry lists what the partitioner may take, not all that the backend's passes make.
+        return None if getattr(target, "namespace", None) == "et_vk" else "no operator implementation"
+    if not graphs.tensors(node.meta.get("val")):
+        return None
+    valid, reason = features.check_dtypes(node)
+    # Where the backend's own fusion packs integer weights, the entry's dtypes describe only activations.
+    if not valid and (claimed or not features.supports_prepacking):
+        return str(reason)
+    return None if features.are_node_inputs_supported_fn(node) else "op args not supported"

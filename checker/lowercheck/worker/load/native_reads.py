@@ -1,0 +1,67 @@
+"""Noting the files that native code opens, which no Python function sees."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from lowercheck.cache.tracking import Tracker
+from lowercheck.worker.load.imports import Imports
+
+# By module. Each takes the path as one of its first two arguments, or under one of `_KEYWORDS`.
+_READERS = {
+    "torch": ("from_file", "UntypedStorage.from_file", "jit.load", "export.load", "_ops._Ops.load_library"),
+    "torchvision.io.image": ("read_file",),
+    "cv2": ("imread",),
+    "h5py": ("File.__init__",),
+    "soundfile": ("SoundFile.__init__",),
+    "tokenizers": ("Tokenizer.from_file",),
+    "sentencepiece": ("SentencePieceProcessor.LoadFromFile",),
+    "sqlite3": ("connect",),
+}
+_KEYWORDS = ("filename", "f", "path", "name", "file", "database")
+
+
+def track_native_reads(tracker: Tracker, imports: Imports) -> None:
+    for module, names in _READERS.items():
+        imports.patch(module, functools.partial(_wrap_readers, tracker, names))
+    imports.patch("safetensors", functools.partial(_wrap_safe_open, tracker))
+
+
+def _wrap_readers(tracker: Tracker, names: tuple[str, ...], module: Any) -> None:
+    for dotted in names:
+        *above, name = dotted.split(".")
+        owner = functools.reduce(lambda found, part: getattr(found, part, None), above, module)
+        if hasattr(owner, name):
+            function = getattr(owner, name)
+            noting = _noting(tracker, function)
+            static = inspect.isclass(owner) and not inspect.isfunction(function)
+            with contextlib.suppress(TypeError):  # a native class that cannot be changed
+                setattr(owner, name, staticmethod(noting) if static else noting)
+
+
+def _noting(tracker: Tracker, function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function, updated=())
+    def noting(*args: Any, **kwargs: Any) -> Any:
+        for path in (*args[:2], *map(kwargs.get, _KEYWORDS)):
+            tracker.note("file", path)
+        return function(*args, **kwargs)
+
+    return noting
+
+
+def _wrap_safe_open(tracker: Tracker, safetensors: Any) -> None:
+    stock = safetensors.safe_open
+
+    class Opener(type):
+        """Stands in for a class that cannot be subclassed, and that annotations use as a type."""
+
+        def __call__(cls, filename: Any, *args: Any, **kwargs: Any) -> Any:
+            tracker.note("file", filename)
+            return stock(filename, *args, **kwargs)
+
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, stock)
+
+    safetensors.safe_open = Opener("safe_open", (), {})

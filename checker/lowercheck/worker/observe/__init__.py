@@ -1,0 +1,1 @@
+"""What a lowering did: its passes, its leftovers and the program's own facts."""

@@ -1,0 +1,165 @@
+"""From the partitioner's graph and the final program to a pair's leftovers, partitions and steps."""
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import msgspec
+from torch.fx import Node
+
+from lowercheck.ownership import Ownership
+from lowercheck.results import NO_REASON, Leftover, Result, Step
+from lowercheck.worker import graphs, locations
+from lowercheck.worker.observe import kernels, undelegated
+from lowercheck.worker.observe.observations import REASON
+
+_INDEX = "lowercheck_leftover"  # in a node's metadata
+
+
+class Leftovers:
+    """Causes are read from the partitioner's graph, which is there even if the backend then crashes.
+
+    The final program has the last word on what is left.
+    """
+
+    def __init__(self, ownership: Ownership) -> None:
+        self._ownership = ownership
+        self._calls: list[Leftover] = []  # one for each node; `cause` indexes this list
+
+    def add(self, method: str, program: Any, *, tagged: bool) -> set[Node]:
+        """Returns the program's leftover nodes, those that were already known included."""
+        strays = undelegated.classified(program, tagged=tagged)
+        new = [stray for stray in strays if _INDEX not in stray.node.meta]
+        for stray in new:
+            stray.node.meta[_INDEX] = len(self._calls)
+            self._calls.append(self._describe(method, stray.node))
+        for stray in new:
+            call = self._calls[stray.node.meta[_INDEX]]
+            call.role, call.cause = stray.role, stray.cause and stray.cause.node.meta[_INDEX]
+        return {stray.node for stray in strays}
+
+    def so_far(self, result: Result) -> None:
+        self._group(result, list(range(len(self._calls))))
+
+    def finish(self, result: Result, programs: dict[str, Any], backend: str | None) -> None:
+        """`backend` is that of the target's own partitioner."""
+        present: list[int] = []
+        harmless: Counter[str] = Counter()
+        result.steps, result.delegated_ops = [], 0
+        for method, program in programs.items():
+            strays = self.add(method, program, tagged=False)
+            for node in undelegated.outside(program.graph_module, tagged=False):
+                if graphs.op_name(node.target) == graphs.DELEGATE:
+                    present += self._partition(result, method, node, backend)
+                elif node in strays:
+                    present.append(node.meta[_INDEX])
+                    result.steps.append(Step(method=method, leftover=present[-1]))
+                else:
+                    harmless[graphs.op_name(node.target)] += 1
+        ids = self._group(result, present)
+        for step in result.steps:
+            step.leftover = None if step.leftover is None else ids[step.leftover]
+        result.harmless = dict(sorted(harmless.items()))
+        result.partitions = sum(step.backend is not None for step in result.steps)
+        result.total_ops = result.delegated_ops + sum(
+            leftover.count for leftover in result.leftovers if not graphs.is_quantize(leftover.op)
+        )
+
+    def _partition(self, result: Result, method: str, call: Node, backend: str | None) -> list[int]:
+        """Returns the leftovers that a later backend of a chain took."""
+        lowered = graphs.attribute(call.args[0])
+        nodes = list(undelegated.outside(lowered.original_module.graph_module, tagged=False))
+        taken = [node.meta[_INDEX] for node in nodes if _INDEX in node.meta]
+        for index in taken:
+            self._calls[index].taken_by = lowered.backend_id
+        real = [node for node in nodes if not undelegated.is_bookkeeping(node)]
+        ops = Counter(name for node in real if not graphs.is_quantize(name := graphs.op_name(node.target)))
+        result.delegated_ops += 0 if taken and lowered.backend_id != backend else ops.total()
+        inputs = [node.meta.get("val") for node in call.all_input_nodes]
+        step = Step(method=method, backend=lowered.backend_id, ops=dict(sorted(ops.items())))
+        step.bytes_in, step.bytes_out = _bytes(inputs), _bytes(call.meta.get("val"))
+        result.steps.append(step)
+        return taken
+
+    def _describe(self, method: str, node: Node) -> Leftover:
+        wrapped = graphs.op_name(node.target).startswith("auto_functionalized")
+        target = node.args[0] if wrapped else node.target
+        op = graphs.op_name(target)
+        kernel, library = kernels.kernel_of(target)
+        return Leftover(
+            op=op,
+            reason=_reason(node),
+            tensors=graphs.signature(node),
+            module=locations.module_path(node),
+            method=method,
+            call=_call(node, op),
+            kernel=kernel,
+            kernel_library=library,
+            **locations.near_node(self._ownership, node).fields(),
+        )
+
+    def _group(self, result: Result, present: list[int]) -> dict[int, int]:
+        """Merge the calls that read alike. Returns the id of each one's leftover."""
+        groups: dict[bytes, Leftover] = {}
+        ids: dict[int, int] = {}
+        result.leftovers = []
+        order = {"cause": 0, "knock-on": 1, "quantize": 2}
+        for index in sorted(present, key=lambda index: order[self._calls[index].role]):
+            call = msgspec.structs.replace(self._calls[index])
+            call.cause = None if call.cause is None else ids.get(call.cause)
+            if call.cause is None:
+                call.role = "cause"
+            elif call.role == "quantize":  # an inserted node has no place of its own
+                beside = result.leftovers[call.cause]
+                call.file, call.line, call.module, call.call = beside.file, beside.line, beside.module, None
+                call.library_file, call.library_line = beside.library_file, beside.library_line
+            key = msgspec.json.encode(msgspec.structs.replace(call, tensors=""))
+            if key in groups:
+                groups[key].count += 1
+            else:
+                call.id, groups[key] = len(groups), call
+                result.leftovers.append(call)
+            ids[index] = groups[key].id
+        return ids
+
+
+def _reason(node: Node) -> str:
+    """The backend's words, without the node names that change from one edit to the next."""
+    reason = " ".join(node.meta.get(REASON, "").split())
+    reason = re.sub(
+        r"<(?:Edge)?OpOverload: ([\w.]+)>(: schema = \S+\(.*?\) -> (\(.*?\)|[\w\[\]()!]+))?", r"\1", reason
+    )
+    for other in (node, *node.all_input_nodes):
+        if other.op == "call_function":
+            name = graphs.op_name(other.target)
+            reason = (
+                re.sub(rf"(?<![\w.]){re.escape(other.name)}(?![\w]|\.\w)", name, reason)
+                if "_" in other.name
+                else reason
+            )
+    return reason or NO_REASON
+
+
+def _call(node: Node, op: str) -> str | None:
+    """What the user called, if that is another operator."""
+    torch_fn = node.meta.get("torch_fn")
+    if not torch_fn:
+        return None
+    called = torch_fn[1].partition(".")[2] or torch_fn[1]
+    bare = called.partition(".")[0].strip("_")
+    own = op.split(".")[min(1, op.count("."))].strip("_").removesuffix("_copy")
+    return None if bare.removesuffix("_copy") == own else called
+
+
+def _bytes(values: Any) -> int | None:
+    total = 0
+    for tensor in graphs.tensors(values):
+        sizes = [
+            size if type(size) is int else size.node.shape_env.bound_sympy(size.node.expr).upper
+            for size in tensor.shape
+        ]
+        if not all(isinstance(size, int) or size.is_Integer for size in sizes):
+            return None
+        total += math.prod(map(int, sizes)) * tensor.element_size()
+    return total

@@ -1,0 +1,242 @@
+"""A graph as it stood at one moment: enough to compare it with another, and to run it."""
+
+import functools
+import itertools
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import GraphModule, Node
+from torch.utils.weak import WeakIdKeyDictionary
+
+from lowercheck.worker.graphs import attribute, op_name, tensor_digest
+
+_SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_UNBACKED = re.compile(r"\bz?uf?\d+\b")  # every retrace numbers these anew
+
+
+class Ref(NamedTuple):
+    """The value of another op."""
+
+    key: int
+
+
+class Form(NamedTuple):
+    """What an op is, whatever its name and its neighbours."""
+
+    name: str  # the operator's, or "input", "constant", "branch", "module" or "output"
+    arguments: str
+    dtypes: Any
+    shapes: Any
+    layout: Any
+
+
+@dataclass(slots=True, eq=False)
+class Op:
+    key: int
+    kind: str  # as in FX, with "constant" and "branch" told apart
+    form: Form
+    target: Any  # for a constant its tensor, for a branch its snapshot
+    args: Any
+    kwargs: Any
+    inputs: list[int]
+    source: str | None = None  # a constant's name in the model
+    folded: bool = False  # its quantisation lives in metadata, so the op alone is not what it means
+    modules: Any = None  # its node's `nn_module_stack`
+
+
+@dataclass(eq=False)
+class Snapshot:
+    ops: list[Op]
+    labels: list[str] | None  # of its outputs: "output", "input", or "buffer" and a name
+
+    @functools.cached_property
+    def everything(self) -> list[Op]:
+        """Its ops and those of its branches."""
+        return self.ops + [inner for op in self.ops if op.kind == "branch" for inner in op.target.everything]
+
+    @functools.cached_property
+    def identity(self) -> list[int]:
+        """Equal for two graphs that differ only in names and in the order of their nodes."""
+        hashes: dict[int, int] = {}
+        for op in self.ops:
+            inner = tuple(op.target.identity) if op.kind == "branch" else None
+            hashes[op.key] = hash((op.form, inner, *[hashes.get(key) for key in op.inputs]))
+        return sorted(hashes.values())
+
+    @functools.cached_property
+    def is_folded(self) -> bool:
+        return any(op.folded for op in self.everything)
+
+    def live(self) -> "Snapshot":
+        """Without the calls that nothing uses."""
+        needed, kept = set[int](), []
+        for op in reversed(self.ops):
+            if op.key in needed or op.kind != "call_function" or _has_effect(op):
+                needed.update(op.inputs)
+                kept.append(op)
+        return Snapshot(kept[::-1], self.labels)
+
+
+def _has_effect(op: Op) -> bool:
+    schema = getattr(op.target, "_schema", None)
+    return schema is not None and (schema.is_mutable or not schema.returns)
+
+
+class Snapshotter:
+    """Takes snapshots. Most passes touch few nodes, so it keeps what it worked out for the last graph."""
+
+    def __init__(self) -> None:
+        self._keys = itertools.count()
+        self._known: dict[Node, tuple[Op, tuple[Any, ...]]] = {}
+        self._digests = WeakIdKeyDictionary()
+        self._last: Snapshot | None = None
+
+    def take(self, module: Any, program: Any = None, signature: Any = None) -> Snapshot:
+        """`program` says which placeholders are constants. A branch has none."""
+        signature = signature or (program and program.graph_signature)
+        known: dict[Node, tuple[Op, tuple[Any, ...]]] = {}
+        ops = self._ops(module, _constants(module, program, signature), known)
+        self._known = known
+        labels = _labels(signature) if signature else None
+        if self._last is None or self._last.ops != ops or self._last.labels != labels:
+            self._last = Snapshot(ops, labels)
+        return self._last
+
+    def forget(self) -> None:
+        """For code that may write through `.data`, which a tensor's version does not count."""
+        self._known, self._digests = {}, WeakIdKeyDictionary()
+
+    def _ops(self, module: Any, constants: dict[Node, tuple[str, Any]], known: dict[Node, Any]) -> list[Op]:
+        ops, inputs = [], 0
+        for node in module.graph.nodes:
+            meta, held, source = node.meta, None, None
+            if node.op == "placeholder":
+                source, held = constants.get(node, (None, inputs))
+                inputs += source is None
+            elif node.op in ("get_attr", "call_module"):
+                source, held = node.target, attribute(node)
+            version = _version(held) if source else 0
+            placed = getattr(meta.get("spec"), "etvk_node_repr", None) or meta.get("tosa_dim_order")
+            folded = bool(meta.get("input_qparams") or meta.get("output_qparams"))
+            marks = (node.target, node._args, node._kwargs, meta.get("val"), held, placed, folded)
+            op, old = self._known.get(node, (None, ()))
+            if op is None or old[-1] != version or op.kind == "branch" or not all(map(_same, marks, old)):
+                key = op.key if op else next(self._keys)
+                op = self._op(node, key, held, source, placed, known)
+                op.folded, op.modules = folded, meta.get("nn_module_stack")
+            known[node] = (op, (*marks, version))
+            ops.append(op)
+        return ops
+
+    def _op(
+        self, node: Node, key: int, held: Any, source: str | None, placed: Any, known: dict[Node, Any]
+    ) -> Op:
+        inputs: list[int] = []
+
+        def frozen(value: Any) -> tuple[Any, str]:
+            if isinstance(value, Node):
+                # A pass may leave nodes out of order, for a later one to sort.
+                inputs.append(known[value][0].key if value in known else -1)
+                return Ref(inputs[-1]), "%"
+            if isinstance(value, list | tuple):
+                parts = [frozen(item) for item in value]
+                items = [item for item, _ in parts]
+                return items if isinstance(value, list) else tuple(
+                    items
+                ), f"[{', '.join([t for _, t in parts])}]"
+            if isinstance(value, dict):
+                named = {name: frozen(item) for name, item in value.items()}
+                texts = [f"{name}={text}" for name, (_, text) in sorted(named.items())]
+                return {name: item for name, (item, _) in named.items()}, ", ".join(texts)
+            if isinstance(value, torch.Tensor):
+                return value, f"tensor {tensor_digest(value)}"
+            return value, _size(value) if isinstance(value, _SYMBOLS) else repr(value)
+
+        dtypes, shapes, layout = _described(node.meta.get("val"))
+        layout = (layout, str(placed)) if placed else layout
+        if node.op == "placeholder" and source is None:
+            return Op(key, "input", Form("input", str(held), dtypes, shapes, layout), None, (), {}, [])
+        if node.op in ("placeholder", "get_attr"):
+            if isinstance(held, GraphModule):
+                branch = Snapshot(self._ops(held, {}, known), None)
+                return Op(key, "branch", Form("branch", "", None, None, None), branch, (), {}, [])
+            content = self._digest(held) if isinstance(held, torch.Tensor) else type(held).__name__
+            return Op(key, "constant", Form("constant", content, *_described(held)), held, (), {}, [], source)
+        (args, text), (kwargs, keywords) = frozen(node._args), frozen(node._kwargs)
+        text = f"{text[1:-1]}, {keywords}" if keywords else text[1:-1]
+        if node.op == "output":
+            return Op(key, "output", Form("output", "", None, None, None), None, args, {}, inputs)
+        target = held if node.op == "call_module" else node.target
+        name = type(held).__name__ if node.op == "call_module" else _name(target)
+        return Op(key, node.op, Form(name, text, dtypes, shapes, layout), target, args, kwargs, inputs)
+
+    def _digest(self, tensor: Any) -> str:
+        version, digest = self._digests.get(tensor, (None, ""))
+        if version != _version(tensor):
+            digest = tensor_digest(tensor)
+            self._digests[tensor] = (_version(tensor), digest)
+        return digest
+
+
+def _same(first: Any, second: Any) -> bool:
+    return first is second or (type(first) is int and first == second)
+
+
+def _version(value: Any) -> int:
+    if not isinstance(value, torch.Tensor) or value.is_inference():
+        return 0
+    return value._version
+
+
+_name = functools.cache(op_name)
+
+
+def _described(value: Any) -> tuple[Any, Any, Any]:
+    """Dtypes, shapes, and whether it is channels-last."""
+    if isinstance(value, torch.Tensor):
+        shape = tuple([size if type(size) is int else _size(size) for size in value.shape])
+        strides = value.stride() if len(shape) >= 4 and value.layout == torch.strided else None
+        last = (
+            strides and shape[1] != 1 and _is_one(strides[1]) and shape[-1] != 1 and not _is_one(strides[-1])
+        )
+        return value.dtype, shape, "channels-last" if last else None
+    if isinstance(value, list | tuple) and value:
+        dtypes, shapes, layouts = zip(*map(_described, value), strict=True)
+        return dtypes, shapes, layouts if any(layouts) else None
+    return None, None, None
+
+
+def _is_one(stride: Any) -> bool:
+    return type(stride) is int and stride == 1  # comparing a symbol would add a guard to the program
+
+
+def _size(symbol: Any) -> Any:
+    return _expression(symbol.node.expr)
+
+
+@functools.cache
+def _expression(expression: Any) -> Any:
+    return int(expression) if expression.is_Integer else _UNBACKED.sub("u", str(expression))
+
+
+def _constants(module: Any, program: Any, signature: Any) -> dict[Node, tuple[str, Any]]:
+    if not program:
+        return {}
+    placeholders, specs = module.graph.find_nodes(op="placeholder"), signature.input_specs
+    by_name = {spec.arg.name: spec for spec in specs}
+    found = [by_name.get(node.name) for node in placeholders]
+    if len(specs) == len(placeholders) and not all(found):  # a retrace may rename them
+        found = specs
+    state, others = program.state_dict, program.constants
+    return {
+        node: (spec.target, state[spec.target] if spec.target in state else others.get(spec.target))
+        for node, spec in zip(placeholders, found, strict=True)
+        if spec and spec.target
+    }
+
+
+def _labels(signature: Any) -> list[str]:
+    kinds = {"USER_OUTPUT": "output", "USER_INPUT_MUTATION": "input", "TOKEN": "input"}
+    return [kinds.get(spec.kind.name) or f"buffer {spec.target}" for spec in signature.output_specs]

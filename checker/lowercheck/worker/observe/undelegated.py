@@ -1,0 +1,125 @@
+"""The nodes outside the delegates: which are harmless, which are leftovers, and what caused what."""
+
+import operator
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from torch.fx import Node
+
+from lowercheck.worker import graphs
+from lowercheck.worker.observe.observations import REASON
+
+_ASSERT = re.compile(r"aten\.(_assert_|_functional_assert|sym_constrain_range|_functional_sym_constrain)")
+_SHAPE = re.compile(r"aten\.sym_|executorch_prim\.")
+_CONTROL_FLOW = {"cond", "while_loop", "map_impl", "scan"}
+# Reasons that blame a neighbour and not the operator: the one before it, or the one after.
+_BLAMES_INPUT = re.compile(
+    r"first node in partition|not quantized|contained only ops|Non-constant int64 input", re.I
+)
+_BLAMES_USER = re.compile(
+    r"non compatible linear|unsupported consumer|contained only ops|not quantized", re.I
+)
+
+
+@dataclass(eq=False)
+class Stray:
+    node: Node
+    role: Literal["cause", "knock-on", "quantize"] = "cause"
+    cause: "Stray | None" = None
+
+
+def outside(module: Any, *, tagged: bool) -> Iterator[Node]:
+    """The calls outside the delegates, and the delegates' calls, in order and through the branches."""
+    for node in filter(graphs.is_call, module.graph.nodes):
+        if not (tagged and "delegation_tag" in node.meta):
+            yield node
+            for branch in graphs.branches(node):
+                yield from outside(branch, tagged=tagged)
+
+
+def is_bookkeeping(node: Node) -> bool:
+    name = graphs.op_name(node.target)
+    if isinstance(node.target, torch._ops.HigherOrderOperator):
+        return name in _CONTROL_FLOW
+    is_scalar_python = not hasattr(node.target, "_schema") and not graphs.tensors(node.meta.get("val"))
+    return is_scalar_python or bool(_ASSERT.match(name) or _SHAPE.match(name))
+
+
+def classified(program: Any, *, tagged: bool) -> list[Stray]:
+    """With `tagged`, the partitions are still only tags on their nodes."""
+    edges = {*program.graph_signature.user_inputs, *program.graph_signature.inputs_to_buffers}
+    strays = {
+        node: Stray(node)
+        for node in outside(program.graph_module, tagged=tagged)
+        if graphs.op_name(node.target) != graphs.DELEGATE
+        and not is_bookkeeping(node)
+        and not (node.graph is program.graph and _is_at_the_edge(node, edges))
+    }
+    real = {node: stray for node, stray in strays.items() if not _is_quantize(node)}
+    for stray in real.values():  # in execution order, so an input's own cause is settled
+        _blame(stray, real)
+    for stray in real.values():
+        while stray.cause and stray.cause.cause:
+            stray.cause = stray.cause.cause
+    for node, stray in strays.items():
+        if node not in real:
+            sides = (_users, _inputs) if "dequantize" in graphs.op_name(node.target) else (_inputs, _users)
+            near = [real[other] for side in sides for other in _through(node, side) if other in real]
+            if near:
+                stray.role, stray.cause = "quantize", near[0]
+    return list(strays.values())
+
+
+def _blame(stray: Stray, real: dict[Node, Stray]) -> None:
+    node, reason = stray.node, stray.node.meta.get(REASON, "")
+    suspects = [
+        other
+        for other in _through(node, _inputs)
+        if _BLAMES_INPUT.search(reason) or _passes_on_its_dtype(other, reason)
+    ]
+    suspects += _through(node, _users) if _BLAMES_USER.search(reason) else []
+    for suspect in filter(None, map(real.get, suspects)):
+        root = suspect
+        while root.cause:
+            root = root.cause
+        if root is not stray:
+            stray.role, stray.cause = "knock-on", root
+            return
+
+
+def _passes_on_its_dtype(source: Node, reason: str) -> bool:
+    named = {graphs.dtype_name(tensor) for tensor in graphs.tensors(source.meta.get("val"))} - {"float32"}
+    return any(re.search(rf"\b{name}\b", reason) for name in named)
+
+
+def _is_quantize(node: Node) -> bool:
+    return node.op == "call_function" and graphs.is_quantize(graphs.op_name(node.target))
+
+
+def _is_at_the_edge(node: Node, edges: set[str]) -> bool:
+    """A quantise node at an input or a dequantise node at an output, as every integer model has."""
+    if not _is_quantize(node):
+        return False
+    if "dequantize" in graphs.op_name(node.target):
+        return all(user.op == "output" for user in node.users)
+    return node.args[0].op == "placeholder" and node.args[0].name in edges
+
+
+def _inputs(node: Node) -> list[Node]:
+    return node.all_input_nodes
+
+
+def _users(node: Node) -> list[Node]:
+    return list(node.users)
+
+
+def _through(node: Node, side: Any) -> list[Node]:
+    """The neighbours on one side, seen through `getitem` and quantise nodes."""
+    found = []
+    for other in side(node):
+        transparent = other.target is operator.getitem or _is_quantize(other)
+        found += _through(other, side) if transparent else [other]
+    return found

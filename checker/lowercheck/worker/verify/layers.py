@@ -1,0 +1,139 @@
+"""Comparing an int8 program with its reference one layer at a time.
+
+Rounding that differs by a step in one layer grows with depth, until it can hide a real error. So the
+reference runs again, and after each layer carries on from the values that the lowered program had there.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+
+from lowercheck.worker import graphs
+from lowercheck.worker.observe.snapshot import Op, Snapshot
+from lowercheck.worker.verify import interpreter, noise
+from lowercheck.worker.verify.eager import Outputs
+
+_ROUNDING = 1  # steps by which a right layer may differ, given the same inputs
+_ALIKE = 0.25  # of a tensor's spread: no further off overall, another tensor can be the same one gone wrong
+_CANDIDATES = 4
+_MIN_VALUES = 16  # fewer could be alike by chance
+_MAX_RANK = 5
+
+
+class Stray(NamedTuple):
+    """A layer that is further from its reference than rounding explains."""
+
+    op: Op
+    steps: int
+    allowed: float
+
+
+@dataclass
+class Followed:
+    outputs: Outputs = field(default_factory=dict)
+    taken: dict[int, Any] = field(default_factory=dict)  # the lowered program's values, by quantise op
+    far: dict[int, Any] = field(default_factory=dict)  # the reference's own, where those differ by more
+
+
+class Layers:
+    """The int8 tensors inside a lowered program. Their names and layouts are lost, so values find them."""
+
+    def __init__(self, tensors: list[Any]) -> None:
+        self._by_size = defaultdict(list)
+        for tensor in tensors:
+            self._by_size[tensor.numel()].append(tensor)
+        self._ranks = {size: torch.stack(list(map(_ranks, same))) for size, same in self._by_size.items()}
+
+    def follow(self, reference: Snapshot, inputs: list[Any], *, only_rounding: bool) -> Followed:
+        followed = Followed()
+
+        def intercept(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+            own = function(*args, **kwargs)
+            if not noise.ROUNDS.match(op.form.name) or own.dtype != torch.int8:
+                return own
+            theirs = self._counterpart(own)
+            if theirs is None:
+                return own
+            if _steps(own, theirs) > _ROUNDING:
+                if only_rounding or own.numel() < _MIN_VALUES or not _alike(own, theirs):
+                    return own
+                followed.far[op.key] = own
+            followed.taken[op.key] = theirs
+            return theirs
+
+        followed.outputs = interpreter.run(reference, inputs, intercept)
+        return followed
+
+    def _counterpart(self, own: Any) -> Any:
+        if own.numel() not in self._ranks:
+            return None
+        apart = (self._ranks[own.numel()] - _ranks(own)).abs().sum(1)
+        nearest = [self._by_size[own.numel()][index] for index in apart.argsort(stable=True)[:_CANDIDATES]]
+        sample = torch.randint(own.numel(), (512,), generator=torch.Generator().manual_seed(0))
+
+        def sampled(layout: tuple[Any, list[int]]) -> int:
+            theirs, order = layout
+            return int((own.permute(order).take(sample).int() - theirs.take(sample)).square().sum())
+
+        theirs, order = min((layout for tensor in nearest for layout in _layouts(own, tensor)), key=sampled)
+        found = torch.empty_like(own)
+        found.permute(order).copy_(theirs.reshape(own.permute(order).shape))
+        return found
+
+
+def first_stray(reference: Snapshot, inputs: list[Any], followed: Followed, steps: float) -> Stray | None:
+    """A backend may merge layers, so each is also allowed twice what the skipped roundings move it."""
+    moved = dict.fromkeys(followed.far, 0)
+
+    def pinned(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if op.key in moved:
+            moved[op.key] = max(moved[op.key], _steps(function(*args, **kwargs), followed.far[op.key]))
+        return followed.taken[op.key]
+
+    for number in range(noise.TRIALS if moved else 0):
+        noise.trial(reference, inputs, number, torch.float32, dict.fromkeys(followed.taken, pinned))
+    ops = {op.key: op for op in reference.everything}
+    for key, own in followed.far.items():
+        off, allowed = _steps(own, followed.taken[key]), steps + 2 * moved[key]
+        if off > allowed:
+            op = ops[ops[key].inputs[0]]
+            while noise.only_moves(op) and len(op.inputs) == 1 and _computes(ops[op.inputs[0]]):
+                op = ops[op.inputs[0]]  # a ReLU is rounded together with the layer before it
+            return Stray(op, off, allowed)
+    return None
+
+
+def _computes(op: Op) -> bool:
+    return op.kind == "call_function" and not graphs.is_quantize(op.form.name)
+
+
+def _layouts(own: Any, theirs: Any) -> Iterator[tuple[Any, list[int]]]:
+    """Ways to lay the two out alike: one of them is transposed, and the other reshaped."""
+    for order in _orders(theirs):
+        yield theirs.permute(order), list(range(own.dim()))
+    for order in _orders(own):
+        yield theirs, order
+
+
+def _orders(tensor: Any) -> Iterator[list[int]]:
+    single = [axis for axis, size in enumerate(tensor.shape) if size == 1]
+    others = [axis for axis, size in enumerate(tensor.shape) if size != 1]
+    for order in itertools.permutations(others) if len(others) <= _MAX_RANK else [tuple(others)]:
+        yield [*single, *order]
+
+
+def _ranks(tensor: Any) -> Any:
+    """How many values lie below each level, which no layout changes."""
+    return torch.bincount(tensor.flatten().view(torch.uint8) ^ 0x80, minlength=256).cumsum(0)
+
+
+def _steps(first: Any, second: Any) -> int:
+    return int((first.short() - second).abs().max())
+
+
+def _alike(own: Any, theirs: Any) -> bool:
+    return bool((own.float() - theirs).square().mean().sqrt() <= _ALIKE * own.float().std())

@@ -1,0 +1,38 @@
+"""Running a serialised TOSA graph on Arm's reference model."""
+
+import math
+from typing import Any
+
+import tosa_reference_model as reference
+from tosa.DType import DType
+from tosa.Op import Op
+
+from lowercheck.worker.compat import shortcuts
+from lowercheck.worker.verify import convolutions, tosa_graph
+from lowercheck.worker.verify.interpreter import Unrunnable
+
+_ROUNDING = (Op.RESCALE, Op.TABLE, Op.CLAMP, Op.AVG_POOL2D, Op.CAST)
+_MAX_LAYER_BYTES = 2**30
+
+
+def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Its outputs, and each int8 tensor that it rounds on the way."""
+    count = None
+    if len(graph) <= tosa_graph.MAX_BYTES:
+        editor = tosa_graph.Editor(graph)
+        count = len(editor.outputs)
+        editor.outputs += [name for name in _layers(editor) if name not in editor.outputs[:count]]
+        if shortcuts.wanted():
+            convolutions.as_products(editor)
+        graph = editor.finish()
+    results, status = reference.run(graph, inputs, initialize_variable_tensor_from_numpy=True)
+    if status != reference.GraphStatus.TOSA_VALID:
+        raise Unrunnable(f"the TOSA reference model ended with {status.name}")
+    return results[:count], [result for result in results if count and result.dtype == "int8"]
+
+
+def _layers(editor: tosa_graph.Editor) -> list[bytes]:
+    made = [editor.tensor(operator.Outputs(0)) for operator in editor.operators if operator.Op() in _ROUNDING]
+    layers = [tensor for tensor in made if tensor.dtype == DType.INT8]
+    fits = sum(math.prod(tensor.shape) for tensor in layers) <= _MAX_LAYER_BYTES
+    return [tensor.name for tensor in layers if fits]

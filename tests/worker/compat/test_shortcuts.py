@@ -1,0 +1,70 @@
+import hashlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lowercheck
+
+pytestmark = pytest.mark.every_release
+CASES = Path(__file__).parents[2] / "cases"
+PLAIN = """
+import hashlib, torch, models
+from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
+from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
+from executorch.backends.vulkan.partitioner.vulkan_partitioner import VulkanPartitioner
+from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
+
+torch.set_grad_enabled(False)
+for partitioner, config in (
+    (VulkanPartitioner(), None),
+    (TOSAPartitioner(TosaCompileSpec("TOSA-1.0+FP")), EdgeCompileConfig(_check_ir_validity=False)),
+):
+    torch.manual_seed(0)
+    program = torch.export.export(*models.plain_conv_classifier())
+    edge = to_edge_transform_and_lower(program, partitioner=[partitioner], compile_config=config)
+    print("sha", hashlib.sha256(edge.to_executorch().buffer).hexdigest())
+"""
+
+
+def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
+    folder = shutil.copytree(CASES, tmp_path / "cases")
+
+    def hashes(**options):
+        models = [
+            "plain_conv_classifier",
+            "select_as_symint",
+            "kv_cache_step",
+            "cond_with_unsupported_branch",
+        ]
+        report = lowercheck.check(folder, models=models, targets=["vulkan", "tosa-fp", "tosa-int"], **options)
+        return {f"{one.model}.{one.target}": (one.pte_sha256, one.rewrites) for one in report.results}
+
+    fast = hashes(emit=tmp_path / "out")
+    for file in (tmp_path / "out").iterdir():
+        assert hashlib.sha256(file.read_bytes()).hexdigest() == fast[file.stem][0]
+    printed = subprocess.run(
+        [sys.executable, "-c", PLAIN], cwd=folder, capture_output=True, text=True, check=True
+    )
+    plain = [line.split()[1] for line in printed.stdout.splitlines() if line.startswith("sha ")]
+    assert plain == [fast[f"plain_conv_classifier.{target}"][0] for target in ("vulkan", "tosa-fp")]
+    monkeypatch.setenv("LOWERCHECK_SHORTCUTS", "0")
+    assert hashes() == fast
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.integers(0, 1000), st.integers(2, 100_000), st.sampled_from(["positive", "relu", "exp", "round"]))
+def test_the_quick_search_finds_torchaos_own_range(seed, count, shape):
+    import torch
+    from torchao.quantization.pt2e.observer import HistogramObserver
+
+    from lowercheck.worker.compat.shortcuts import with_sums_in_numpy
+
+    observer = HistogramObserver()
+    observer(getattr(torch, shape)(3 * torch.randn(count, generator=torch.Generator().manual_seed(seed))))
+    stock = HistogramObserver._non_linear_param_search
+    assert with_sums_in_numpy(stock)(observer) == stock(observer)
