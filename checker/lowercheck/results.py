@@ -1,6 +1,6 @@
 """The result document: the only thing that crosses between layers.
 
-Workers fill in facts. `review` adds the verdicts: `status`, `findings`, `accepted` and `comparison`.
+Workers fill in facts. Verdicts come later: `status`, `findings`, `accepted` and `comparison`.
 Paths of the user's files are relative to the config's folder, with forward slashes.
 """
 
@@ -14,6 +14,7 @@ NO_REASON = "the backend gave no reason"
 Status = Literal["pass", "fail", "error"]
 Stage = Literal["load", "export", "quantize", "lower", "emit"]
 PassStage = Literal["quantize", "edge", "backend", "emit"]
+Evidence = Literal["none", "graph", "simulated", "ran"]  # the weakest first
 
 
 class Located(Struct, kw_only=True):
@@ -84,10 +85,31 @@ class PassRun(Struct, kw_only=True, omit_defaults=True):
     diff: str | None = None  # only for the pass that `explain --pass` names
 
 
-class Numerics(Struct, kw_only=True):
-    """How the lowered program's outputs compare with the model's."""
+class Fault(Located, kw_only=True):
+    """One way in which the program does not do what the model does. Names in its texts have backticks."""
 
-    status: Literal["match", "mismatch", "partial", "skipped"] = "skipped"
+    kind: str  # such as "numbers", "lost-start-value" or "abort"; a `known_failure` names it as `type`
+    status: Literal["mismatch", "failed"] = "mismatch"  # wrong numbers, or no numbers at all
+    title: str
+    reason: str | None = None  # the cause, or the runtime's own words
+    call: str | None = None  # "call 2, `forward(float32[1, 8])`, with the example inputs"
+    advice: str | None = None
+    pass_: str | None = field(name="pass", default=None)  # these five are as in `Numerics`
+    span: list[str] = []
+    output: str | None = None
+    error: float | None = None
+    tolerance: float | None = None
+    known_failure: str | None = None  # the config's reason, when it excuses this fault
+
+
+class Numerics(Struct, kw_only=True):
+    """How the program's outputs compare with the model's. The fields on a mismatch are the first fault's."""
+
+    status: Literal["match", "mismatch", "partial", "skipped", "failed"] = "skipped"
+    evidence: Evidence = "none"
+    ran_on: str | None = None  # what gave the evidence, in words: "the TOSA reference model"
+    calls: int = 0  # that were compared
+    faults: list[Fault] = []
     checked_through: str | None = None  # the last pass checked, or what ran the final program
     pass_: str | None = field(name="pass", default=None)  # where a mismatch begins
     span: list[str] = []  # instead of `pass`: the candidates, when the graphs between cannot be run

@@ -68,4 +68,5 @@ def policy_of(settings: Settings) -> Policy:
         max_partitions=settings.get("max_partitions"),
         max_pte_bytes=settings.get("max_size"),
         max_sram_bytes=settings.get("max_sram"),
+        require=settings.get("require", "none"),
     )

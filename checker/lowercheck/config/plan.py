@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from lowercheck.results import Stage
+from lowercheck.results import Evidence, Stage
 
-Backend = Literal["vulkan", "tosa", "ethos-u", "xnnpack", "example", "recipe"]
+Backend = str  # its name
 
 
 class Dimension(Struct, frozen=True, kw_only=True):
@@ -42,6 +42,7 @@ class Source(Struct, frozen=True, kw_only=True):
     kwargs: dict[str, Any] = {}
     weights: str | None = None
     methods: dict[str, tuple[Input, ...]] = {}  # `inputs:` gives the method "forward"
+    samples: str | None = None  # a function that returns or yields the team's own calls
 
 
 class Export(Struct, frozen=True, kw_only=True):
@@ -97,7 +98,7 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     export: Export = field(default_factory=Export)
     quantize: Quantize | None = None
     edge: Edge = field(default_factory=Edge)
-    emit: dict[str, bool | int] = {}  # fields of ExecutorchBackendConfig
+    emit: dict[str, bool | int] = {}  # fields of ExecutorchBackendConfig, and the switches for buffers
     passes: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()  # files or modules to import, or functions to call, that register patterns
     numerics: bool = True
@@ -134,6 +135,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     max_partitions: int | None = None
     max_pte_bytes: int | None = None
     max_sram_bytes: int | None = None
+    require: Evidence = "none"  # the least that passes
 
 
 class Pair(Struct, frozen=True, kw_only=True):

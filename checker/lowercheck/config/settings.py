@@ -7,7 +7,7 @@ from lowercheck.config.backends import OPTIONS
 from lowercheck.config.forms import BOOLEAN, Entries, Form
 from lowercheck.config.plan import Allow, KnownFailure
 from lowercheck.config.yaml_file import Node
-from lowercheck.results import Stage
+from lowercheck.results import Evidence, Stage
 
 
 def _allow(entry: Entries, node: Node) -> Allow:
@@ -17,8 +17,6 @@ def _allow(entry: Entries, node: Node) -> Allow:
 
 
 def _known_failure(entry: Entries, node: Node) -> KnownFailure:
-    if entry["stage"] == "numerics" and "type" in entry:
-        raise entry.error("type", "a mismatch has no exception type; name its 'pass', or nothing")
     if entry["stage"] != "numerics" and "type" not in entry:
         raise node.error(
             "known_failure needs 'type', the exception's class, so that it excuses only one crash"
@@ -80,8 +78,10 @@ _EMIT_SWITCHES = (
     "external_constants",
     "external_mutable_weights",
     "extract_delegate_segments",
+    "initialize_mutable_buffers",
     "remove_view_copy",
     "run_reinplace_pass",
+    "share_mutable_buffers",
 )
 _EMIT_ALIGNMENTS = ("constant_tensor_alignment", "delegate_alignment", "segment_alignment")
 _EMIT = forms.record(
@@ -99,6 +99,7 @@ SETTINGS: dict[str, Form] = {
     "max_partitions": forms.optional(forms.integer()).described("The most delegate partitions."),
     "max_size": forms.optional(values.BYTES).described("The largest .pte file."),
     "max_sram": forms.optional(values.BYTES).described("The most SRAM, by Vela's estimate."),
+    "require": forms.choice(get_args(Evidence)).described("The least evidence that passes."),
     "timeout": values.SECONDS.described("The time to build a model, and again to lower it."),
     "passes": forms.many(values.REFERENCE).described(
         "Your passes, run on the edge graph before partitioning."

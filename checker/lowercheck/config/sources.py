@@ -124,7 +124,8 @@ _CLASS_KEYS = {
     "inputs": _INPUTS.described("The tensors that `forward` takes."),
     "methods": forms.named(_INPUTS).described("Several methods, each with its inputs."),
 }
-SOURCE_KEYS = _KINDS | _CLASS_KEYS
+_SAMPLES = values.REFERENCE.described("A function that yields your own calls of the model, in order.")
+SOURCE_KEYS = _KINDS | _CLASS_KEYS | {"samples": _SAMPLES}
 
 
 def source_of(name: str, entry: Entries) -> Source:
@@ -144,6 +145,7 @@ def source_of(name: str, entry: Entries) -> Source:
         kwargs=dict(entry.get("kwargs", {})),
         weights=entry.get("weights"),
         methods=_methods(entry),
+        samples=entry.get("samples"),
     )
 
 

@@ -12,7 +12,7 @@ from executorch.exir import to_edge_transform_and_lower
 from lowercheck.errors import LowercheckError, SetupError
 from lowercheck.files import write_atomically
 from lowercheck.jobs import Facts, Layer, Lower
-from lowercheck.results import Result
+from lowercheck.results import Numerics, Result
 from lowercheck.worker import crashes, memory, preparing
 from lowercheck.worker.compat import arm, backends, passes, vulkan
 from lowercheck.worker.compat.patching import moved
@@ -44,7 +44,7 @@ class Lowering:
         self._recorder = Recorder(context, keep_history=self._settings.numerics, diff_of=job.extras.diff_of)
         self._seen = Observations(context.ownership, self._recorder, self._partitioned)
         self._leftovers = Leftovers(context.ownership)
-        self._numbers = NumericCheck(self._seen, self._settings)
+        self._numbers = NumericCheck(self._seen, self._settings, model)
         self._recipe = Recipe([])
         self._unpartitioned = list(model.methods)
         self._layer: Layer = {}
@@ -53,7 +53,7 @@ class Lowering:
         result, repeatable = self._result, True
         try:
             with torch.no_grad():
-                self._lower()
+                emitted = self._lower()
         except SetupError:
             raise
         except BaseException as error:
@@ -63,13 +63,15 @@ class Lowering:
         result.refused = list(self._seen.refused.values())
         result.findings = remarks.remarks(self._seen)
         if result.error is None:
-            result.numerics = self._numbers.so_far("the check did not finish")
-            self._send(final=False)  # a native runtime may yet take this process down
             with torch.no_grad():
-                result.numerics = self._numbers.finish()
+                result.numerics = self._numbers.finish(emitted, self._send_numerics)
         self._send(final=True, repeatable=repeatable)
 
-    def _lower(self) -> None:
+    def _send_numerics(self, so_far: Numerics) -> None:
+        self._result.numerics = so_far
+        self._send(final=False)  # a native runtime may yet take this process down
+
+    def _lower(self) -> Any:
         context, recorder = self._context, self._recorder
         context.enter("load")
         self._recipe = recipe = preparing.recipe_for(context, self._settings)
@@ -80,7 +82,7 @@ class Lowering:
         recorder.stage = "edge"
         made_by = "torch.export" if recipe.quantizer is None else "quantisation"
         tracks = {name: recorder.begin(program, made_by) for name, program in programs.items()}
-        self._numbers.start(self._model.methods, tracks)
+        self._numbers.start(tracks)
         edge = to_edge_transform_and_lower(
             programs, recipe.passes or None, recipe.partitioners, compile_config=recipe.edge_config
         )
@@ -91,10 +93,12 @@ class Lowering:
         recorder.stage = "emit"
         for program in lowered.values():
             recorder.begin(program, "partitioning")
-        content = edge.to_executorch(recipe.emit_config).buffer
+        emitted = edge.to_executorch(recipe.emit_config)
+        content = emitted.buffer
         if self._job.extras.emit:
             self._emit(content, Path(self._job.extras.emit))
         self._result.pte_bytes, self._result.pte_sha256 = len(content), hashlib.sha256(content).hexdigest()
+        return emitted
 
     def _install_hooks(self) -> None:
         passes.observe_passes(self._recorder)
@@ -121,7 +125,7 @@ class Lowering:
             self._recipe.quantizer,
             preparing.calibration(self._context, settings, name, method),
             strict=settings.export.strict,
-            check_float=lambda track: self._numbers.before_quantization(name, method, track),
+            check_float=lambda track: self._numbers.before_quantization(name, track),
         )
 
     def _partitioned(self, partitioner: Any, tagged: Any) -> None:

@@ -10,7 +10,7 @@ import torch
 from lowercheck.config.plan import Pipeline
 from lowercheck.results import Numerics
 from lowercheck.worker import crashes, graphs
-from lowercheck.worker.load.exporting import Exported
+from lowercheck.worker.load.exporting import Exported, Model
 from lowercheck.worker.observe.observations import Observations
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.observe.snapshot import Snapshot
@@ -27,15 +27,16 @@ _SEVERITY = ("mismatch", "skipped", "partial", "match")
 
 
 class NumericCheck:
-    def __init__(self, seen: Observations, settings: Pipeline) -> None:
-        self._seen, self._settings = seen, settings
+    def __init__(self, seen: Observations, settings: Pipeline, model: Model) -> None:
+        self._seen, self._settings, self._model = seen, settings, model
         self._methods: dict[str, tuple[Exported, Track]] = {}
         self._floats: dict[str, Numerics] = {}  # the checks of the passes before quantisation
         self._unquantized: dict[str, Snapshot] = {}
         self._calibrated: set[str] = set()  # the buffers that calibration has updated
 
-    def before_quantization(self, name: str, method: Exported, track: Track) -> None:
+    def before_quantization(self, name: str, track: Track) -> None:
         """Now, because calibration is about to change the model's buffers."""
+        method = self._model.methods[name]
         if self._settings.numerics and name not in self._floats:
             with torch.random.fork_rng(devices=[]), self._seen.recorder.paused():
                 self._floats[name] = _guarded(partial(self._check_float, method, track))
@@ -43,14 +44,15 @@ class NumericCheck:
             self._calibrated |= _buffers(method.outputs)
         del track.revisions[:-1]
 
-    def start(self, methods: dict[str, Exported], tracks: dict[str, Track]) -> None:
-        self._methods = {name: (method, tracks[name]) for name, method in methods.items()}
+    def start(self, tracks: dict[str, Track]) -> None:
+        self._methods = {name: (method, tracks[name]) for name, method in self._model.methods.items()}
 
     def so_far(self, reason: str) -> Numerics:
         wrong = (found for found in self._floats.values() if found.status == "mismatch")
         return next(wrong, Numerics(reason=reason))
 
-    def finish(self) -> Numerics:
+    def finish(self, emitted: Any, report: Any) -> Numerics:
+        report(self.so_far("the check did not finish"))
         if not self._settings.numerics:
             return Numerics(reason="the config turns the check off")
         outcomes = []
