@@ -12,7 +12,7 @@ SCHEMA = 1
 NO_REASON = "the backend gave no reason"
 
 Status = Literal["pass", "fail", "error"]
-Stage = Literal["load", "export", "quantize", "lower", "emit"]
+Stage = Literal["load", "export", "quantize", "lower", "emit", "numerics"]
 PassStage = Literal["quantize", "edge", "backend", "emit"]
 Evidence = Literal["none", "graph", "simulated", "ran"]  # the weakest first
 

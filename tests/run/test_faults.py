@@ -92,7 +92,38 @@ def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function)
         )
         result = function("x.tanh()", "targets: vulkan\nsetup: die.py")
         assert (result.status, repo.check_one().cached) == ("error", False)
-        assert result.error.message.startswith("during the numeric check")
+        assert (result.numerics.status, result.numerics.faults) == ("failed", [])
+
+
+@pytest.mark.parametrize(
+    ("death", "kind", "cached"),
+    [("os.abort()", "abort", True), ("os._exit(0)", "abort", False), ("time.sleep(600)", "timeout", False)],
+)
+def test_a_worker_that_dies_in_the_numeric_check_fails_it(repo, function, death, kind, cached):
+    repo.write(
+        "die.py",
+        f"""
+        import os, time
+        from lowercheck.results import Fault, Numerics
+        from lowercheck.worker.verify.check import NumericCheck
+        def finish(self, *arguments):
+            step = Fault(kind="unfinished", status="failed", title="", call="call 2")
+            arguments[-1](Numerics(faults=[step]))
+            os.write(2, b"F 00:00:01.5 executorch:op.cpp:7] assert failed: too long\\n")
+            {death}
+        NumericCheck.finish = finish
+        """,
+    )
+    numerics = function("x.tanh()", "targets: vulkan\nsetup: die.py\ntimeout: 8").numerics
+    (fault,) = numerics.faults
+    assert (numerics.status, fault.kind, fault.call, fault.file) == (
+        "failed",
+        kind,
+        "call 2",
+        "lowercheck.yaml",
+    )
+    assert numerics.reason.endswith(". op.cpp:7] assert failed: too long")
+    assert any(repo.path.glob(".lowercheck_cache/pairs/*.json")) == cached
 
 
 def test_an_allocation_that_fails_in_the_numeric_check_is_no_pass(repo, function):

@@ -5,6 +5,7 @@
    itself touched has changed.
 """
 
+import os
 import threading
 from functools import partial
 
@@ -19,6 +20,7 @@ from lowercheck.config.plan import Pair
 from lowercheck.jobs import Built, Layer, Line, Project
 from lowercheck.results import PassRun, Result
 
+_FORMAT = 2  # entries made under other rules are never found
 _KEPT = 32  # for each pair, so that an afternoon's edits do not evict the base
 
 
@@ -41,7 +43,7 @@ class Cache:
 
     def __init__(self, store: Store, project: Project, installation: str, *, with_passes: bool) -> None:
         self._store, self._with_passes = store, with_passes
-        self._salt = (installation, project.python_path)
+        self._salt = (_FORMAT, installation, project.python_path)
         # A base run's folder is new each time, so its digests would never be of use again.
         self._digests = Digests(store, project.work_tree or project.root)
         self._look = partial(Observer, project, worker_variables(), self._digests)
@@ -65,7 +67,8 @@ class Cache:
             same = entry.fingerprint == built.fingerprint and all(map(self._holds, entry.lowering))
             if same and (facts := self._facts(entry)):
                 result = _result(facts, True)
-                if relocate(result, msgspec.json.decode(facts.lines, type=list[Line | None]), built.lines):
+                lines = msgspec.json.decode(facts.lines, type=list[Line | None])
+                if relocate(result, lines, built.lines, self._unedited(entry)):
                     self._add(pair, built, [*entry.lowering, *map(self._save, libraries)], result)
                     return result
         return None
@@ -83,6 +86,12 @@ class Cache:
 
     def close(self) -> None:
         self._digests.save()
+
+    def _unedited(self, entry: _Entry) -> set[str]:
+        layers = (self._store.read(f"layers/{name}", Layer) or {} for name in (entry.model, *entry.lowering))
+        with self._lock:
+            current = [item[0] for layer in layers for item in layer.items() if self._is_current(item)]
+        return {key.removeprefix("file:").replace(os.sep, "/") for key in current}
 
     def _name(self, pair: Pair) -> str:
         key = (self._salt, pair.model, pair.target, pair.source, pair.pipeline)

@@ -49,7 +49,7 @@ _KNOWN_FAILURE = forms.converted(
     forms.record(
         {
             "reason": forms.text(),
-            "stage": forms.choice([*get_args(Stage), "numerics"], {"quantise": "quantize"}),
+            "stage": forms.choice([*get_args(Stage)], {"quantise": "quantize"}),
             "pass": forms.optional(forms.text("a pass's name")),
             "type": forms.text("an exception's class"),
         },

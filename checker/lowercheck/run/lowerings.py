@@ -1,7 +1,5 @@
 """Getting facts from workers: each model is built once, and each of its pairs is lowered in a fork."""
 
-import os
-import re
 import shutil
 import tempfile
 import threading
@@ -9,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
@@ -19,6 +16,7 @@ from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
 from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
 from lowercheck.results import Crash, Numerics, PassRun, Result
+from lowercheck.run import deaths
 from lowercheck.run.capacity import WORKER_BYTES, cores
 from lowercheck.run.pool import Pool, can_fork
 from lowercheck.run.process import Died, Worker
@@ -26,8 +24,6 @@ from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job, Schedule
 
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
-_ENDED_FROM_OUTSIDE = ("Killed", "SIGTERM", "SIGINT", "SIGHUP", "SIGBUS", "SIGXCPU")
-_OWN_FAULTS = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
 _SPARE_DISK_BYTES = 16 * 2**20
 
 
@@ -145,15 +141,15 @@ class Lowerings:
                     facts = message
         except Died as death:
             lowered = facts.result.pte_sha256 is not None
-            facts.repeatable &= lowered and death.kind in _OWN_FAULTS
+            facts.repeatable &= lowered and death.kind in deaths.REPEATABLE
             if not lowered:
                 facts.result.error = facts.result.error or self._crash(death, place, pair, worker)
                 facts.result.numerics = Numerics(reason="the model did not lower")
-            elif death.kind in _ENDED_FROM_OUTSIDE:  # the check may have been about to find wrong numbers
+            elif death.kind in deaths.FROM_OUTSIDE:  # the check may have been about to find wrong numbers
                 facts.result.error = self._crash(death, Entered("emit"), pair, worker)
-                facts.result.error.message = f"during the numeric check, {death}"
-            elif facts.result.numerics.status != "mismatch":
-                facts.result.numerics = Numerics(reason=f"the run of the lowered program failed: {death}")
+                deaths.fail_check(facts.result.numerics, death, "")
+            else:
+                deaths.fail_check(facts.result.numerics, _advised(death, pair), _log(worker))
         finally:
             with model.lock:
                 model.waiting -= 1
@@ -186,23 +182,19 @@ class Lowerings:
             result.error.log = name if self.store.write_bytes(name, text) else None
 
     def _crash(self, death: Died, place: Entered, pair: Pair, worker: Worker | None) -> Crash:
-        message = str(death)
-        if death.kind == "Timeout":
-            message += f" of {pair.timeout:g} s; `timeout:` in the config changes it"
-        crash = Crash(stage=place.stage, pass_=place.pass_, type=death.kind, message=message)
-        # The worker's fault handler has written its stack, innermost call first.
-        stack = (worker.output() if worker else b"").rpartition(b"(most recent call first)")[2]
-        for escaped, line in re.findall(rb'File "(.+)", line (\d+) in', stack):
-            path = Path(escaped.decode("unicode_escape"))
-            is_library = "site-packages" in path.parts or path.is_relative_to(Path(__file__).parents[1])
-            if path.is_relative_to(self.project.root) and not is_library:
-                crash.file, crash.line = (
-                    Path(os.path.relpath(path, self.project.folder)).as_posix(),
-                    int(line),
-                )
-                self._touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
-                break
+        crash = deaths.crash(_advised(death, pair), place, _log(worker), self.project)
+        if crash.file:
+            self._touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
         return crash
+
+
+def _log(worker: Worker | None) -> str:
+    return worker.output().decode(errors="replace") if worker else ""
+
+
+def _advised(death: Died, pair: Pair) -> Died:
+    advice = f" of {pair.timeout:g} s; `timeout:` in the config changes it"
+    return Died(death.kind, f"{death}{advice}") if death.kind == "Timeout" else death
 
 
 def _ran_short(result: Result, built: Built) -> bool:

@@ -1,0 +1,13 @@
+from lowercheck.results import Fault, Numerics
+from lowercheck.run.deaths import fail_check
+from lowercheck.run.process import Died
+
+LOG = "loaded\nError: no shader\nFatal Python error: Aborted\n\nStack (most recent call first):\n error.py"
+
+
+def test_wrong_numbers_outlive_a_later_abort():
+    wrong = Fault(kind="numbers", title="wrong")
+    numerics = Numerics(status="mismatch", reason="too large", faults=[wrong])
+    fail_check(numerics, Died("SIGABRT", "it died"), LOG)
+    assert (numerics.status, numerics.reason, numerics.faults[0]) == ("mismatch", "too large", wrong)
+    assert (numerics.faults[1].kind, numerics.faults[1].reason) == ("abort", "it died. Error: no shader")
