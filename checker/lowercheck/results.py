@@ -110,6 +110,7 @@ class Numerics(Struct, kw_only=True):
     ran_on: str | None = None  # what gave the evidence, in words: "the TOSA reference model"
     calls: int = 0  # that were compared
     faults: list[Fault] = []
+    warnings: list[Fault] = []  # measured on another release, so they do not fail the pair
     checked_through: str | None = None  # the last pass checked, or what ran the final program
     pass_: str | None = field(name="pass", default=None)  # where a mismatch begins
     span: list[str] = []  # instead of `pass`: the candidates, when the graphs between cannot be run

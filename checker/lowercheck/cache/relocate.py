@@ -12,6 +12,7 @@ def located(result: Result) -> list[Located]:
         *result.leftovers,
         *result.refused,
         *result.numerics.faults,
+        *result.numerics.warnings,
         *([result.error] if result.error else []),
     ]
 
