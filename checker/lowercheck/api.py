@@ -4,17 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from lowercheck.cache.store import Store, cache_folder
 from lowercheck.compare.git import head_commit, repository_root
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
+from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Project
 from lowercheck.policy.baseline_file import read_baseline
 from lowercheck.policy.verdicts import judge
-from lowercheck.results import Report, Result
+from lowercheck.results import FailOn, Report, Result
 from lowercheck.run.engine import Engine, project_of
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def check(
     jobs: int | None = None,
     cache: bool = True,
     all_passes: bool = False,
+    fail_on: FailOn = "failure",
 ) -> Report:
     """Do what `lowercheck check` does, and return the report.
 
@@ -44,6 +46,7 @@ def check(
         base=None if base is None else os.fspath(base),
         emit=None if emit is None else Path(emit),
         all_passes=all_passes,
+        fail_on=fail_on,
     )
     with Engine(jobs=jobs, use_cache=cache) as engine:
         return run(engine, load_plan(find_config(None if config is None else Path(config))), request)
@@ -57,6 +60,7 @@ class Request:
     base: str | None = None
     emit: Path | None = None
     all_passes: bool = False
+    fail_on: FailOn = "failure"
 
 
 def project_for(plan: Plan) -> Project:
@@ -64,6 +68,10 @@ def project_for(plan: Plan) -> Project:
 
 
 def run(engine: Engine, plan: Plan, request: Request) -> Report:
+    if request.fail_on not in get_args(FailOn):
+        raise LowercheckError(f"fail_on is 'failure' or 'worse', not {request.fail_on!r}")
+    if request.fail_on == "worse" and request.base is None:
+        raise LowercheckError("--fail-on worse needs --base, to say what the run must be no worse than")
     selection = select(plan, request.models, request.targets, request.shard)
     baseline = read_baseline(plan.baseline)
     project = project_for(plan)
@@ -80,6 +88,7 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
             results=results,
             not_checked=selection.not_checked,
             notes=[*engine.notes, *notes],
+            fail_on=request.fail_on,
         )
 
     def lower_base(tree: "BaseTree", base_plan: Plan, pairs: Sequence[Pair]) -> list[Result]:

@@ -4,7 +4,7 @@ Workers fill in facts. Verdicts come later: `status`, `findings`, `accepted` and
 Paths of the user's files are relative to the config's folder, with forward slashes.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
@@ -15,6 +15,10 @@ Status = Literal["pass", "fail", "error"]
 Stage = Literal["load", "export", "quantize", "lower", "emit", "numerics"]
 PassStage = Literal["quantize", "edge", "backend", "emit"]
 Evidence = Literal["none", "graph", "simulated", "ran"]  # the weakest first
+# Only an error fails its pair. "known" is an excused failure, and "accepted" an accepted leftover.
+Level = Literal["error", "warning", "known", "note", "accepted"]
+Trend = Literal["worse", "look", "better", "same"]  # "look" is neither: a reviewer has to judge it
+FailOn = Literal["failure", "worse"]
 
 
 class Located(Struct, kw_only=True):
@@ -150,12 +154,27 @@ class Estimates(Struct, kw_only=True):
     cycles: int | None = None
 
 
-class Finding(Struct, kw_only=True):
-    """A verdict other than a leftover, a refusal, a mismatch or a crash, which speak for themselves."""
+class Detail(NamedTuple):
+    """A labelled line of a finding."""
 
-    level: Literal["error", "note"]  # an error fails the pair
-    kind: str  # such as "partitions", "size", "sram", "expect", "unused-allow" or "known-failure"
+    label: str
+    text: str
+
+
+class Finding(Struct, kw_only=True, omit_defaults=True):
+    """One thing to tell the user: what, where, why and what to do. Names in its texts have backticks."""
+
+    level: Level
+    kind: str  # such as "leftover", "crash", "size", "expect", or a fault's kind
     message: str
+    brief: dict[str, int] = {}  # for a table's cell: a noun with its count, or a phrase with 0
+    place: Located | None = None
+    why: list[Detail] = []  # kept as long as the finding is
+    details: list[Detail] = []  # dropped first when room is short
+    excerpt: list[str] = []  # the next lines of a message whose first is under `why`
+    logs: list[Detail] = []  # paths on the machine that ran, of no use in a pull request
+    explainable: bool = False  # whether `lowercheck explain` can help
+    leftovers: list[int] = []  # the ids that it stands for
 
 
 class Result(Struct, kw_only=True):
@@ -176,11 +195,12 @@ class Result(Struct, kw_only=True):
     passes: list[PassRun] = []  # every run in order; in reports only on request
     numerics: Numerics = field(default_factory=Numerics)
     error: Crash | None = None
-    known_failure: str | None = None  # the config's reason, when it excuses the crash or the mismatch
-    findings: list[Finding] = []
+    known_failure: str | None = None  # the config's reason, when it excuses the crash and every fault
+    findings: list[Finding] = []  # those that no other field holds; `findings_of` gives them all
     steps: list[Step] = []
     pte_bytes: int | None = None
     pte_sha256: str | None = None
+    memory_bytes: int | None = None  # what the program plans for its tensors, over all methods
     estimates: Estimates | None = None
 
     def root_cause(self, leftover: Leftover) -> Leftover:
@@ -194,8 +214,8 @@ class Result(Struct, kw_only=True):
 class Delta(Struct, kw_only=True):
     """A number at the base and at the head."""
 
-    base: int
-    head: int
+    base: int | float
+    head: int | float
 
 
 class Change(Struct, kw_only=True):
@@ -204,6 +224,7 @@ class Change(Struct, kw_only=True):
     model: str
     target: str
     kind: Literal["changed", "added", "dropped"] = "changed"
+    trend: Trend = "same"
     base_status: Status | None = None
     head_status: Status | None = None
     new_leftovers: list[Leftover] = []
@@ -213,9 +234,10 @@ class Change(Struct, kw_only=True):
     rewrites_stopped: list[str] = []
     base_numerics: str | None = None  # both set only when the status of the numbers changed
     head_numerics: str | None = None
-    # Those that changed, of: "partitions", "pte_bytes", "boundary_bytes", "sram_bytes", "flash_bytes"
-    # and "cycles".
-    deltas: dict[str, Delta] = {}
+    new_findings: list[str] = []  # the kinds that the head has more of
+    base_evidence: Evidence | None = None  # both set only when it changed
+    head_evidence: Evidence | None = None
+    deltas: dict[str, Delta] = {}  # the costs that changed, by their keys in `policy.costs`
 
 
 class Comparison(Struct, kw_only=True):
@@ -225,6 +247,7 @@ class Comparison(Struct, kw_only=True):
     source: Literal["lowered", "saved"] = "lowered"
     problem: str | None = None  # why there is nothing to compare with
     base_versions: dict[str, str] = {}
+    uncompared: list[str] = []  # "model/target" for pairs that the base has and its results leave out
     changes: list[Change] = []  # only the pairs that differ
 
 
@@ -248,8 +271,20 @@ class Report(Struct, kw_only=True):
     not_checked: list[str] = []  # "model/target" for registered pairs that the command line left out
     notes: list[str] = []  # about the whole run, such as an `allow` entry that matches nothing
     comparison: Comparison | None = None
+    fail_on: FailOn = "failure"
 
     @property
     def passed(self) -> bool:
         """A run that checked nothing is not a pass, although one shard of a run may be empty."""
-        return bool(self.results or self.shard) and all(result.status == "pass" for result in self.results)
+        all_pass = all(result.status == "pass" for result in self.results)
+        return bool(self.results or self.shard) and all_pass and not self.stopped_by_gate
+
+    @property
+    def stopped_by_gate(self) -> bool:
+        """With `--fail-on worse`, a run passes only if it is known to be no worse than its base."""
+        if self.fail_on != "worse" or not (self.results or self.comparison):
+            return False
+        found = self.comparison
+        return not found or any(
+            [found.problem, found.uncompared, *(c.trend == "worse" for c in found.changes)]
+        )

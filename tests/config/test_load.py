@@ -77,7 +77,6 @@ def test_python_path(load, tmp_path):
         ("    allow: [{}]", "5: an entry of allow needs 'op' or 'module'"),
         ("    known_failure: {stage: lower, type: E}", "5: known_failure needs 'reason'"),
         ("    known_failure: {reason: r, stage: lower}", "5: known_failure needs 'type'"),
-        ("    known_failure: {reason: r, stage: numerics, type: E}", "5: a mismatch has no exception type"),
         ("    passes: nets/smal.py:P", "5: there is no file 'nets/smal.py'; did you mean 'nets/small.py'?"),
         ("    passes: models.py", "5: passes takes FILE.py:NAME or package.module:NAME"),
         ("    passes: team.passes.Fold", "did you mean 'team.passes:Fold'?"),

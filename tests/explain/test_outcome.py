@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from lowercheck.config.plan import Pair, Pipeline, Policy, Source
-from lowercheck.explain.outcome import new_kernels, objection
-from lowercheck.results import Finding, Leftover, Numerics, PassRun, Refusal, Result
+from lowercheck.explain.outcome import effect, new_kernels, objection, remaining
+from lowercheck.results import Fault, Finding, Leftover, Numerics, PassRun, Refusal, Result
 
 PAIR = Pair(model="m", target="t", source=Source(), pipeline=Pipeline(partitioners=()))
 PASSES = [PassRun(name=name, stage="backend") for name in ("Early", "Middle", "Late")]
@@ -58,3 +58,21 @@ def test_a_kernel_that_the_team_links_lets_the_program_load():
 def test_a_kernel_library_that_becomes_necessary_is_a_cost():
     assert "aten.sort.default" in new_kernels(result(2), result(1, kernel="other"))[0]
     assert new_kernels(result(2, kernel="other"), result(1, kernel="other")) == []
+
+
+def faulty(*kinds, evidence="ran"):
+    faults = [Fault(kind=kind, status="failed", title=f"it has {kind}") for kind in kinds]
+    return replace(
+        result(0), numerics=Numerics(status="failed" if kinds else "match", evidence=evidence, faults=faults)
+    )
+
+
+def test_a_fix_removes_a_fault_and_brings_no_other():
+    assert objection(PAIR, faulty("a"), faulty()) is objection(PAIR, faulty("a", "b"), faulty("b")) is None
+    assert "fixed: it has a" in effect(PAIR, faulty("a", "b"), faulty("b"))
+    assert remaining(faulty("b")) == ["it has b"]
+    assert objection(PAIR, faulty("a"), faulty("a")) == "the run still fails"
+    assert objection(PAIR, faulty("a", "b"), faulty("c")) == "it has c"
+    assert "less of the numbers" in objection(
+        PAIR, replace(faulty(), leftovers=result(1).leftovers), faulty(evidence="graph")
+    )

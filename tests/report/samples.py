@@ -1,11 +1,14 @@
 """Made-up reports, for the tests of every format."""
 
+from msgspec.structs import replace
+
 from lowercheck.results import (
     Change,
     Comparison,
     Crash,
     Delta,
     Estimates,
+    Fault,
     Finding,
     Leftover,
     Numerics,
@@ -54,7 +57,7 @@ def result(*leftovers, **fields):
         "partitions": 1,
         "delegated_ops": 40,
         "total_ops": 40 + left,
-        "numerics": Numerics(status="match"),
+        "numerics": Numerics(status="match", evidence="ran"),
         "pte_bytes": 12_345,
         "steps": [
             Step(backend="VulkanBackend", ops={"aten.linear.default": 40}, bytes_in=1000, bytes_out=500),
@@ -89,12 +92,17 @@ def everything(text):
         leftover(text, **about, role="knock-on", cause=0, kernel="other", kernel_library=text),
         leftover(text, **about, taken_by=text, accepted=True, accepted_by="allow", accepted_reason=text),
     ]
+    fault = Fault(kind=text, title=text, reason=f"{text}\n{text}", call=text, advice=text, **place)
     failing = result(
         *leftovers,
         model=text,
         target=text,
         refused=[Refusal(op=text, **about)],
-        numerics=Numerics(status="mismatch", pass_=text, reason=text, output=text, error=1.0, tolerance=0.1),
+        numerics=Numerics(
+            status="mismatch",
+            faults=[fault, replace(fault, pass_=text, output=text, error=1.0)],
+            warnings=[fault],
+        ),
         findings=[Finding(level=level, kind=text, message=text) for level in ("error", "note")],
         rewrites=[rewrite],
         passes=[
@@ -112,7 +120,9 @@ def everything(text):
         error=Crash(stage="lower", pass_=text, type=text, message=f"{text}\n{text}", log=text, **place),
         numerics=Numerics(reason=text),
     )
-    partial = result(target=text, numerics=Numerics(status="partial", checked_through=text, reason=text))
+    partial = result(
+        target=text, numerics=Numerics(status="partial", evidence="ran", ran_on=text, reason=text)
+    )
     change = Change(
         model=text,
         target=text,

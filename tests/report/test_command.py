@@ -6,11 +6,11 @@ import sys
 
 import pytest
 from tests.report.rendered import commands
-from tests.report.samples import leftover, report, result
+from tests.report.samples import compared, leftover, report, result
 
 from lowercheck.cli.main import run
 from lowercheck.report.document import render_json
-from lowercheck.results import Shard
+from lowercheck.results import Change, Delta, Shard
 
 
 @pytest.fixture
@@ -21,6 +21,13 @@ def command(tmp_path, monkeypatch, capsys):
     saved = {
         "pass": report(result()),
         "fail": report(result(leftover(reason="##[error]é"))),
+        "same": compared(result()),
+        "slower": compared(
+            result(),
+            changes=[Change(model="detector", target="vulkan", deltas={"cycles": Delta(base=100, head=200)})],
+        ),
+        "no-base": compared(result(), problem="it has no config"),
+        "part": compared(result(), uncompared=["detector/vulkan"]),
         "one": report(result(model="a"), shard=Shard(index=1, count=2, plan="p")),
         "two": report(result(leftover(), model="b"), shard=Shard(index=2, count=2, plan="p")),
     }
@@ -93,3 +100,18 @@ def test_the_text_report_imports_nothing_heavy(command):
         "print({'torch', 'jinja2', 'rich', 'requests'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("same", None),
+        ("slower", "worse than its base"),
+        *((name, "could not be fully compared") for name in ("no-base", "part", "pass")),
+    ],
+)
+def test_fail_on_worse_passes_only_what_is_known_to_be_no_worse(command, name, words):
+    assert command(f"{name}.json")[0] == 0
+    status, out, _ = command(f"{name}.json", "--fail-on", "worse", "--output", "gated.json")
+    assert status == bool(words) and (words or "passed") in out
+    assert command("gated.json")[0] == status

@@ -3,8 +3,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tests.report.rendered import AWKWARD, github, seeded, texts
 
+from lowercheck.policy.phrases import one_line
 from lowercheck.report.escaping import code, code_block, in_cell, prose
-from lowercheck.report.text import one_line, plain
+from lowercheck.report.text import plain
 
 
 def squeezed(text):

@@ -12,10 +12,12 @@ from lowercheck.results import Finding, Numerics
         (result(leftover(kernel="none"), leftover(role="quantize", cause=0)), "1 leftover, will not load"),
         (result(status="fail", numerics=Numerics(status="mismatch")), "wrong numbers"),
         (
-            result(status="fail", findings=[Finding(level="error", kind="expect", message="")]),
-            "missing rewrite",
+            result(
+                status="fail", findings=[Finding(level="error", kind="a", message="", brief={"thing": 1})] * 2
+            ),
+            "2 things",
         ),
-        (result(status="fail", findings=[Finding(level="error", kind="new", message="")]), "fail"),
+        (result(status="fail", findings=[Finding(level="error", kind="new", message="")]), "new"),
         (crashed(), "did not lower"),
         (crashed(status="pass", known_failure="upstream"), "known failure"),
     ],
@@ -25,9 +27,9 @@ def test_headlines(pair, headline):
 
 
 def test_only_unusual_facts_are_shown():
-    assert cell(result()).facts == []
-    unusual = result(partitions=2, numerics=Numerics(status="partial"))
-    assert cell(unusual).facts == ["2 partitions", "numbers partial"]
+    assert cell(result()).facts == ["ran"]
+    unusual = result(partitions=2, numerics=Numerics(status="partial", evidence="graph"))
+    assert cell(unusual).facts == ["graph only", "partly checked", "2 partitions"]
 
 
 def test_many_targets_make_several_tables():

@@ -68,7 +68,7 @@ def test_the_parts_come_in_order():
         "This change makes 1 pair worse.",
         "1 leftover · worse",
         "newly left over: aten.sort.default at models/detector.py:41 · 1 → 2 partitions",
-        "estimated SRAM: 3.0 kB (+2.0 kB)",
+        "estimated SRAM: 1.0 kB → 3.0 kB (+200%)",
         "New. detector on vulkan: aten.sort.default stays on the CPU",
         "scores = torch.sort(x).values",
         "why: no operator implementation",
@@ -83,13 +83,15 @@ def test_the_parts_come_in_order():
 def test_a_clean_run_is_a_verdict_and_a_table_with_the_rest_folded():
     comment = render_markdown(report(result(rewrites=[RMS_NORM])))
     visible = github(comment.partition("<details>")[0]).text
-    assert " ".join(visible.split()) == "✅ lowercheck: 1 pair passed Model vulkan detector ✅ pass"
+    assert (
+        " ".join(visible.split()) == "✅ lowercheck: 1 pair passed (1 ran) Model vulkan detector ✅ passran"
+    )
 
 
 def test_a_wide_table_still_qualifies_its_ticks():
     pairs = [result(target=target, partitions=2, numerics=Numerics(status="partial")) for target in "abcd"]
     row = next(line for line in render_markdown(report(*pairs)).splitlines() if "✅&nbsp;pass" in line)
-    assert row.count("numbers partial") == 4 and "partitions" not in row
+    assert row.count("partly checked") == 4 and "partitions" not in row
 
 
 def test_a_run_that_checked_nothing_has_no_tick():

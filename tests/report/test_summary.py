@@ -13,12 +13,12 @@ STOPPED = "after FuseClampPass, et_vk.conv.default cannot run on the CPU (Runtim
         (Numerics(reason="it timed out"), "numbers of `detector/vulkan`: it timed out"),
         (Numerics(), "numbers of `detector/vulkan`: no reason was recorded"),
         (
-            Numerics(status="partial", checked_through="Last", reason=STOPPED),
-            "numbers of `detector/vulkan` past `Last`: `et_vk.conv.default` cannot run on the CPU",
+            Numerics(status="partial", evidence="ran", reason="x is random"),
+            "some numbers of `detector/vulkan`: x is random",
         ),
         (
-            Numerics(status="partial", checked_through="the host runtime", reason="output 1 is random"),
-            "some numbers of `detector/vulkan`, which ran through the host runtime: output 1 is random",
+            Numerics(status="match", evidence="graph"),
+            "a real run of `detector/vulkan`: only the rewritten graph was compared with the model",
         ),
     ],
 )

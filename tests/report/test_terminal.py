@@ -2,7 +2,7 @@ import re
 
 from hypothesis import given
 from tests.report.rendered import commands, seeded, texts
-from tests.report.samples import SCALARS, SELECT, crashed, everything, leftover, report, result
+from tests.report.samples import RMS_NORM, SCALARS, crashed, everything, leftover, report, result
 
 from lowercheck.report.terminal import render_text
 from lowercheck.results import Crash, Estimates, Finding, PassRun
@@ -20,8 +20,8 @@ error: detector on vulkan: `aten.sort.default` stays on the CPU
    = library: lib/layers.py:7
    = help: lowercheck explain detector --target vulkan
 
-      model     target  partitions  delegated  leftovers  numbers  size     rewrites
-fail  detector  vulkan  1           97% of 41  1          match    12.3 kB  DecomposeSelectPass and 1 more
+      model     target  partitions  delegated  leftovers  numbers  evidence  size     rewrites
+fail  detector  vulkan  1           97% of 41  1          match    ran       12.3 kB  rms_norm and 1 more
 
 1 of 1 pair failed (executorch 1.6.0)
 """
@@ -29,7 +29,7 @@ fail  detector  vulkan  1           97% of 41  1          match    12.3 kB  Deco
 
 def test_a_failure():
     one = leftover(tensors="float32[2, 16]", call="sort", library_file="lib/layers.py", library_line=7)
-    assert render_text(report(result(one, rewrites=[SCALARS, SELECT]))) == FAILURE
+    assert render_text(report(result(one, rewrites=[SCALARS, RMS_NORM]))) == FAILURE
 
 
 def test_success_is_a_few_lines():

@@ -1,7 +1,8 @@
 from hypothesis import given
 from tests.report.rendered import commands, seeded, texts
 
-from lowercheck.report.text import listed, one_line, size, tally, without_commands
+from lowercheck.policy.phrases import listed, one_line, size, tally
+from lowercheck.report.text import without_commands
 
 
 @seeded(200)

@@ -7,10 +7,11 @@ import click
 
 from lowercheck import api
 from lowercheck.cli.main import COMMANDS
-from lowercheck.cli.options import lowering_options, output_options
+from lowercheck.cli.options import fail_on_option, lowering_options, output_options
 from lowercheck.cli.output import write_report
 from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
+from lowercheck.results import FailOn
 from lowercheck.run.engine import Engine
 
 
@@ -28,6 +29,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @lowering_options
 @output_options
 @click.option("--base", metavar="REV|FILE", help="Compare with a git revision, or with saved JSON results.")
+@fail_on_option
 @click.option(
     "--emit", type=click.Path(file_okay=False, path_type=Path), help="Write MODEL.TARGET.pte files here."
 )
@@ -44,6 +46,7 @@ def command(
     output: Path | None,
     verbose: bool,
     base: str | None,
+    fail_on: FailOn,
     emit: Path | None,
     shard: tuple[int, int] | None,
     all_passes: bool,
@@ -57,7 +60,7 @@ def command(
         pair.model == late for pair in load_plan(path).pairs
     ):
         raise click.UsageError(f"a command goes before its options: lowercheck {late} ...")
-    request = api.Request(models, targets, shard, base, emit, all_passes or format == "html")
+    request = api.Request(models, targets, shard, base, emit, all_passes or format == "html", fail_on)
     with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress(), reused=watch) as engine:
 
         def once() -> int:

@@ -3,9 +3,11 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
+
+from lowercheck.results import FailOn
 
 _FORMATS = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -49,6 +51,13 @@ lowering_options = _together(
         "-j", "--jobs", type=click.IntRange(min=1), help="Lowerings at once. By default, one a core."
     ),
     click.option("--no-cache", is_flag=True, help="Lower again, and neither read nor write cached results."),
+)
+
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(get_args(FailOn), case_sensitive=False),
+    default="failure",
+    help="With `worse`, also fail a run that is worse than its base, or cannot be compared with it.",
 )
 
 # Adds the parameters `format`, `output` and `verbose`.

@@ -31,7 +31,7 @@ def against_base(
     """The report that `check_head` returns, compared with `given`: a results file, or else a revision.
 
     A `given` that is neither is an error, before anything is lowered. Whatever goes wrong with the base
-    after that is stated in the comparison, and never changes the verdict.
+    after that is stated in the comparison, and changes no pair's status.
     """
     if Path(given).is_file():
         saved = merge([read_report(Path(given))])
@@ -75,8 +75,6 @@ def _with_saved(
     notes = []
     if saved.config != head.config:
         notes.append(f"the base's results are those of another config, {saved.config}")
-    if absent := set(saved.not_checked) & set(map(pair_name, head.results)):
-        notes.append(f"{counted(len(absent), 'pair')} could not be compared: not in the base's results")
     loosenings = None
     # Results of the head's own commit came from uncommitted files, which git cannot give back.
     if saved.commit and saved.commit != head.commit:

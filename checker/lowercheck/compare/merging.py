@@ -36,6 +36,7 @@ def merge(reports: Sequence[Report]) -> Report:
         not_checked=[name for name in left_out if name not in checked],
         notes=[*notes, *_version_notes(reports)],
         comparison=reports[0].comparison if len(reports) == 1 else _merged_comparison(reports),
+        fail_on="worse" if any(report.fail_on == "worse" for report in reports) else "failure",
     )
 
 
@@ -98,5 +99,6 @@ def _merged_comparison(reports: Sequence[Report]) -> Comparison | None:
         source="lowered" if any(part and part.source == "lowered" for part in needed) else first.source,
         problem="; ".join(problems) or None,
         base_versions={name: version for part in parts for name, version in part.base_versions.items()},
+        uncompared=sorted({name for part in parts for name in part.uncompared}),
         changes=[] if problems else [changes[key] for key in sorted(changes)],
     )

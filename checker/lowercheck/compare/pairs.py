@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
+from lowercheck.compare.effects import trend_of
 from lowercheck.compare.leftover_diff import unpaired
 from lowercheck.policy.accepting import follows_neighbour
+from lowercheck.policy.costs import COSTS, evidence_of
+from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair_name
-from lowercheck.results import Change, Comparison, Delta, Estimates, Leftover, Report, Result
+from lowercheck.results import Change, Comparison, Delta, Leftover, Report, Result
 
 
 def compare(
@@ -43,7 +46,12 @@ def compare(
         model, _, target = name.rpartition("/")
         status = before[name].status if name in before else None
         changes.append(Change(model=model, target=target, kind="dropped", base_status=status))
-    return Comparison(base=label, source=source, base_versions=base.versions, changes=changes)
+    for change in changes:
+        change.trend = trend_of(change)
+    uncompared = sorted(unknown & set(map(pair_name, head.results)))
+    return Comparison(
+        base=label, source=source, base_versions=base.versions, uncompared=uncompared, changes=changes
+    )
 
 
 def _unchanged(head: Result) -> Change:
@@ -52,9 +60,9 @@ def _unchanged(head: Result) -> Change:
 
 def _added(head: Result) -> Change:
     _, new = unpaired([], head.leftovers)
-    return Change(
-        model=head.model, target=head.target, kind="added", head_status=head.status, new_leftovers=new
-    )
+    change = Change(model=head.model, target=head.target, kind="added", head_status=head.status)
+    change.new_leftovers, change.new_findings = new, list(_serious_kinds(head))
+    return change
 
 
 def _changed(base: Result, head: Result) -> Change:
@@ -71,30 +79,26 @@ def _changed(base: Result, head: Result) -> Change:
         change.rewrites_stopped = _rewrites_beyond(base, head)
     if base.numerics.status != head.numerics.status:
         change.base_numerics, change.head_numerics = base.numerics.status, head.numerics.status
-    before = _measures(base)
-    for key, now in _measures(head).items():
-        if (then := before[key]) is not None and now is not None and then != now:
+    evidence = evidence_of(base), evidence_of(head)
+    finished = not any(one.error or one.numerics.status == "failed" for one in (base, head))
+    if finished and None not in evidence and evidence[0] != evidence[1]:
+        change.base_evidence, change.head_evidence = evidence
+    change.new_findings = list(_serious_kinds(head) - _serious_kinds(base))
+    for key, cost in COSTS.items():
+        if (then := cost.of(base)) is not None and (now := cost.of(head)) is not None and then != now:
             change.deltas[key] = Delta(base=then, head=now)
     return change
+
+
+def _serious_kinds(result: Result) -> Counter[str]:
+    """Leftovers are compared call by call instead."""
+    found = (one for one in findings_of(result) if one.level in ("error", "warning", "known"))
+    return Counter(one.kind for one in found if not one.leftovers)
 
 
 def _rewrites_beyond(one: Result, other: Result) -> list[str]:
     known = {rewrite.name for rewrite in other.rewrites}
     return list(dict.fromkeys(rewrite.name for rewrite in one.rewrites if rewrite.name not in known))
-
-
-def _measures(result: Result) -> dict[str, int | None]:
-    crossings = [size for step in result.steps if step.backend for size in (step.bytes_in, step.bytes_out)]
-    measured = result.partitions is not None and None not in crossings
-    estimates = result.estimates or Estimates()
-    return {
-        "partitions": result.partitions,
-        "pte_bytes": result.pte_bytes,
-        "boundary_bytes": sum(filter(None, crossings)) if measured else None,
-        "sram_bytes": estimates.sram_bytes,
-        "flash_bytes": estimates.flash_bytes,
-        "cycles": estimates.cycles,
-    }
 
 
 def _newly_accepted(base: Result | None, head: Result) -> Iterator[str]:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from lowercheck.compare.effects import trend_of
 from lowercheck.errors import LowercheckError
+from lowercheck.policy.findings import status_of
 from lowercheck.policy.phrases import pair_name
-from lowercheck.policy.status import status_of
 from lowercheck.results import SCHEMA, Report, Result
 
 MAX_BYTES = 64 << 20
@@ -48,6 +49,8 @@ def _decode(content: bytes) -> Report:
     for result in report.results:
         for index, leftover in enumerate(result.leftovers):
             leftover.id = index
+    for change in report.comparison.changes if report.comparison else ():
+        change.trend = trend_of(change)  # older results have none
     return report
 
 

@@ -68,5 +68,7 @@ def policy_of(settings: Settings) -> Policy:
         max_partitions=settings.get("max_partitions"),
         max_pte_bytes=settings.get("max_size"),
         max_sram_bytes=settings.get("max_sram"),
+        max_memory_bytes=settings.get("max_memory"),
+        max_cycles=settings.get("max_cycles"),
         require=settings.get("require", "none"),
     )

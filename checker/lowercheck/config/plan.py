@@ -116,7 +116,7 @@ class Allow(Struct, frozen=True, kw_only=True):
 
 
 class KnownFailure(Struct, frozen=True, kw_only=True):
-    """One crash to live with or, with the stage "numerics", one mismatch."""
+    """One crash to live with or, with the stage "numerics", one fault of the program."""
 
     reason: str
     stage: Stage | Literal["numerics"]
@@ -135,6 +135,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     max_partitions: int | None = None
     max_pte_bytes: int | None = None
     max_sram_bytes: int | None = None
+    max_memory_bytes: int | None = None
+    max_cycles: int | None = None
     require: Evidence = "none"  # the least that passes
 
 

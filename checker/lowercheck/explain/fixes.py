@@ -139,7 +139,7 @@ def _is_progress(parent: _Trial, trial: _Trial) -> bool:
         return (
             old.crash and crash.stage not in ("load", "export") and not outcome.is_inapplicable(trial.result)
         )
-    return old.crash or old.mismatch or not new.mismatch
+    return old.crash or new.mismatch <= old.mismatch
 
 
 def _sort_out(fixes: Fixes, start: _Trial, trials: list[_Trial]) -> None:

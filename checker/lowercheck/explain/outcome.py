@@ -1,22 +1,27 @@
 """Whether a lowering with other settings is a fix, and its effect in words."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lowercheck.config.plan import Pair
 from lowercheck.policy.accepting import can_run
-from lowercheck.policy.phrases import counted
-from lowercheck.report.text import listed, one_line, size
+from lowercheck.policy.budgets import EVIDENCE
+from lowercheck.policy.costs import evidence_of
+from lowercheck.policy.failures import faults_of
+from lowercheck.policy.findings import findings_of
+from lowercheck.policy.phrases import counted, listed, one_line, size
+from lowercheck.report.summary import PROOFS
 from lowercheck.results import Leftover, Refusal, Result
 
-_THOROUGHNESS = {"skipped": 0, "partial": 1, "match": 2, "mismatch": 2}
+_THOROUGHNESS = {"skipped": 0, "failed": 2, "partial": 1, "match": 2, "mismatch": 2}
 
 
 class Faults(NamedTuple):
     """What is wrong with a pair, the gravest first, so that less is better."""
 
     crash: bool
-    mismatch: bool
+    mismatch: int  # faults of the program: wrong numbers, or a run that failed
     unloadable: int
     refused: int
     leftovers: int
@@ -26,7 +31,7 @@ class Faults(NamedTuple):
 def faults(pair: Pair, result: Result) -> Faults:
     return Faults(
         crash=result.error is not None,
-        mismatch=result.numerics.status == "mismatch",
+        mismatch=len(faults_of(result)),
         unloadable=len(_without_kernel(pair, result)),
         refused=sum(refusal.count for refusal in result.refused),
         leftovers=_calls(leftover for leftover in result.leftovers if not leftover.accepted),
@@ -43,10 +48,11 @@ def objection(pair: Pair, before: Result, after: Result) -> str | None:
             return crash.message
         where = f" in {crash.pass_}" if crash.pass_ else ""
         return f"{crash.type}{where}: {one_line(crash.message, 140)}"
-    if after.numerics.status == "mismatch":
-        return (
-            "the numbers are still wrong" if before.numerics.status == "mismatch" else "the numbers go wrong"
-        )
+    was, now = (Counter(fault.kind for fault in faults_of(side)) for side in (before, after))
+    if added := next((fault for fault in faults_of(after) if fault.kind in now - was), None):
+        return "the numbers go wrong" if added.status == "mismatch" else added.title
+    if now and now == was:
+        return "the numbers are still wrong" if after.numerics.status == "mismatch" else "the run still fails"
     if missing := _without_kernel(pair, after):
         return f"the program would not load: there is no CPU kernel for {listed(missing)}"
     old, new = faults(pair, before), faults(pair, after)
@@ -73,7 +79,7 @@ def symptoms(result: Result) -> object:
     calls: list[Leftover | Refusal] = [*result.leftovers, *result.refused]
     return (
         crash and (crash.stage, crash.pass_, crash.type, crash.message.partition("\n")[0]),
-        result.numerics.status == "mismatch",
+        sorted(fault.kind for fault in faults_of(result)),
         sorted((one.op, one.tensors, one.count) for one in calls),
     )
 
@@ -84,6 +90,8 @@ def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
         yield f"it lowers, with {counted(_calls(after.leftovers), 'leftover')}"
         yield counted(after.partitions or 0, "partition")
     else:
+        left = {fault.title for fault in faults_of(after)}
+        yield from (f"fixed: {one.title}" for one in faults_of(before) if one.title not in left)
         if old.unloadable:
             yield "the program loads"
         if old.refused:
@@ -92,11 +100,10 @@ def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
         if size(before.pte_bytes or 0) != size(after.pte_bytes or 0):
             yield f"{size(before.pte_bytes or 0)} to {size(after.pte_bytes or 0)}"
     numerics = after.numerics
-    if numerics.status == "match":
-        yield "the numbers match"
-    elif numerics.status == "partial":
-        yield f"the numbers match through {numerics.checked_through}"
-    else:
+    if numerics.status in ("match", "partial"):
+        partly = " where they were checked" if numerics.status == "partial" else ""
+        yield f"the numbers match{partly} ({PROOFS[evidence_of(after)]})"
+    elif numerics.status == "skipped":
         yield f"the numbers were not checked: {numerics.reason}"
 
 
@@ -117,11 +124,8 @@ def new_kernels(before: Result, after: Result) -> list[str]:
 def remaining(result: Result) -> list[str]:
     """Why the pair still fails."""
     left = [one.op for one in result.leftovers if not one.accepted and one.role != "quantize"]
-    return [
-        *([f"{listed(left)} on the CPU"] if left else []),
-        *([f"{listed(one.op for one in result.refused)} refused by the backend"] if result.refused else []),
-        *(finding.message for finding in result.findings if finding.level == "error"),
-    ]
+    others = (one for one in findings_of(result) if one.level == "error" and not one.leftovers)
+    return [*([f"{listed(left)} on the CPU"] if left else []), *(finding.message for finding in others)]
 
 
 def _counts(before: Result, after: Result) -> str:
@@ -143,9 +147,13 @@ def _without_kernel(pair: Pair, result: Result) -> list[str]:
 def _is_less_checked(before: Result, after: Result) -> bool:
     """A mismatch also goes away when the check no longer reaches it."""
     old, new = before.numerics, after.numerics
+    if old.status != "failed" and new.evidence != old.evidence:
+        return EVIDENCE.index(new.evidence) < EVIDENCE.index(old.evidence)
     if new.status == "partial" and old.status in ("partial", "mismatch"):
         order = [run.name for run in after.passes]
         if old.checked_through in order and new.checked_through in order:
             return order.index(new.checked_through) < order.index(old.checked_through)
         return old.checked_through != new.checked_through
+    if old.status == "failed":
+        return new.status == "skipped"
     return _THOROUGHNESS[new.status] < _THOROUGHNESS[old.status]

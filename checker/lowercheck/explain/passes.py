@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from lowercheck.policy.phrases import listed
 from lowercheck.report import rewrites
-from lowercheck.report.text import listed, plain
+from lowercheck.report.text import plain
 from lowercheck.results import PassRun
 
 _NOTICEABLE = 0.05  # of the whole time: an idle pass that takes this much keeps its own row

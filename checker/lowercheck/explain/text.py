@@ -9,11 +9,11 @@ from lowercheck.explain.fixes import Attempt, Fixes
 from lowercheck.explain.paste import Paste
 from lowercheck.explain.repro import obstacle
 from lowercheck.jobs import Reproduction
-from lowercheck.policy.phrases import counted
+from lowercheck.policy.phrases import counted, listed
 from lowercheck.report import summary
 from lowercheck.report.findings import report_findings
 from lowercheck.report.terminal import Terminal
-from lowercheck.report.text import listed, plain, without_commands
+from lowercheck.report.text import plain, without_commands
 from lowercheck.results import Report, Result
 
 _WIDEST_NAME = 44

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lowercheck.config.plan import Plan, Policy
 from lowercheck.policy.accepting import accept, can_run, follows_neighbour
+from lowercheck.policy.failures import faults_of
 from lowercheck.policy.phrases import calls_of, counted, no_kernel, pair_name
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.results import Leftover, Result
@@ -66,7 +67,7 @@ def _not_recorded(
     if _stopped_early(fact):
         kept = "" if old == PairRecord() else ", so its entries were kept"
         yield f"it did not lower{kept}; only `known_failure` in the config excuses a crash"
-    if fact.numerics.status == "mismatch":
-        yield "its numbers differ; only `known_failure` in the config excuses a mismatch"
+    for title in dict.fromkeys(fault.title for fault in faults_of(fact)):
+        yield f"{title}; only `known_failure` in the config excuses that"
     for op in sorted({refusal.op for refusal in fact.refused}):
         yield f"{op} cannot be accepted: it is inside a delegate whose backend refuses it"

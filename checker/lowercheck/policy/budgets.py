@@ -1,29 +1,68 @@
-"""Limits on a pair's partitions, size and SRAM."""
+"""Limits on a pair's costs, and the least evidence that passes."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, get_args
 
-from lowercheck.config.plan import Policy
-from lowercheck.policy.phrases import counted
-from lowercheck.results import Finding, Result
+from lowercheck.config.plan import Pair
+from lowercheck.policy.costs import COSTS
+from lowercheck.results import Evidence, Finding, Result
 
 
-def budget_findings(result: Result, policy: Policy) -> Iterator[Finding]:
-    """An error for each budget that is exceeded, and a note for each that cannot be checked."""
-    sram = result.estimates.sram_bytes if result.estimates else None
-    no_sram = "the pair did not lower" if result.error else "there is no SRAM estimate for this program"
-    budgets = (
-        ("partitions", policy.max_partitions, result.partitions, "the pair did not get as far as partitions"),
-        ("size", policy.max_pte_bytes, result.pte_bytes, "no program was emitted"),
-        ("sram", policy.max_sram_bytes, sram, no_sram),
+class Budget(NamedTuple):
+    """Its key in the config is `max_KIND`, and its field in a `Policy` is `max_COST`."""
+
+    kind: str
+    cost: str
+    figure: str
+    brief: str
+    estimated: bool = False  # only some backends have the figure
+
+
+BUDGETS = (
+    Budget("partitions", "partitions", "the partition count is {:,}", "too many partitions"),
+    Budget("size", "pte_bytes", "the .pte is {:,} bytes", "too large"),
+    Budget("memory", "memory_bytes", "the program plans {:,} bytes of memory", "too much memory"),
+    Budget("sram", "sram_bytes", "Vela estimates {:,} bytes of SRAM", "too much SRAM", estimated=True),
+    Budget("cycles", "cycles", "Vela estimates {:,} cycles", "too many cycles", estimated=True),
+)
+EVIDENCE = get_args(Evidence)
+_HAS = {
+    "none": "nothing was compared with the model",
+    "graph": "only the rewritten graph was compared with the model",
+    "simulated": "the program was only simulated",
+}
+
+
+def budget_findings(result: Result, pair: Pair) -> Iterator[Finding]:
+    """A budget that cannot be measured fails, unless a crash or the backend explains that."""
+    estimates = result.estimates is not None or any(
+        one.backend == "ethos-u" for one in pair.pipeline.partitioners
     )
-    for kind, limit, value, why_unknown in budgets:
-        if limit is None:
+    for kind, cost, figure, brief, estimated in BUDGETS:
+        limit, value = getattr(pair.policy, f"max_{cost}"), COSTS[cost].of(result)
+        if limit is None or (value is not None and value <= limit):
             continue
-        if value is None:
-            yield Finding(level="note", kind=kind, message=f"`max_{kind}` was not checked: {why_unknown}")
-        elif value > limit:
-            message = f"{_measured(kind, value)}, over the `max_{kind}` of {limit:,}"
-            yield Finding(level="error", kind=kind, message=message)
+        if value is not None:
+            message = f"{figure.format(value)}, over the `max_{kind}` of {limit:,}"
+            yield Finding(level="error", kind=kind, message=message, brief={brief: 0})
+        elif result.error or (estimated and not estimates):
+            why = "the pair did not lower" if result.error else "this target has no such estimate"
+            yield Finding(level="note", kind=kind, message=f"`max_{kind}` was not checked: {why}")
+        else:
+            message = f"`max_{kind}` could not be checked: lowering gave no figure for {COSTS[cost].name}"
+            yield Finding(level="error", kind=kind, message=message, brief={"budget not measured": 0})
+
+
+def evidence_findings(result: Result, required: Evidence) -> Iterator[Finding]:
+    numerics = result.numerics
+    if EVIDENCE.index(numerics.evidence) >= EVIDENCE.index(required):
+        return
+    if result.error or numerics.status == "failed":  # which is a finding of its own
+        yield Finding(level="note", kind="evidence", message=f"`require: {required}` was not met")
+        return
+    why = f": {numerics.reason}" if numerics.reason and numerics.status != "mismatch" else ""
+    message = f"the config has `require: {required}`, but {_HAS[numerics.evidence]}{why}"
+    yield Finding(level="error", kind="evidence", message=message, brief={"too little evidence": 0})
 
 
 def partition_growth(result: Result, recorded: int | None) -> Iterator[Finding]:
@@ -33,10 +72,4 @@ def partition_growth(result: Result, recorded: int | None) -> Iterator[Finding]:
             f"{result.partitions} partitions, up from {recorded} in the baseline; "
             "if that is intended, run `lowercheck accept`"
         )
-        yield Finding(level="error", kind="partitions", message=message)
-
-
-def _measured(kind: str, value: int) -> str:
-    if kind == "partitions":
-        return counted(value, "partition")
-    return f"the .pte is {value:,} bytes" if kind == "size" else f"Vela estimates {value:,} bytes of SRAM"
+        yield Finding(level="error", kind="partitions", message=message, brief={"too many partitions": 0})

@@ -22,4 +22,4 @@ def expectation_findings(result: Result, expect: Sequence[str]) -> Iterator[Find
         else:
             detail = ": it ran but changed nothing" if name in ran else nearest_hint(name, happened | ran)
             message = f"the expected rewrite {name} did not happen{detail}"
-            yield Finding(level="error", kind="expect", message=message)
+            yield Finding(level="error", kind="expect", message=message, brief={"missing rewrite": 0})

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from lowercheck.config.plan import Plan, Policy
+from lowercheck.config.plan import Pair, Plan
 from lowercheck.policy.accepting import Acceptance, accept
-from lowercheck.policy.budgets import budget_findings, partition_growth
+from lowercheck.policy.budgets import budget_findings, evidence_findings, partition_growth
 from lowercheck.policy.expectations import expectation_findings
-from lowercheck.policy.known_failures import excuse
+from lowercheck.policy.findings import status_of
+from lowercheck.policy.known_failures import excused
 from lowercheck.policy.phrases import no_kernel, pair_name
 from lowercheck.policy.records import Baseline, PairRecord
-from lowercheck.policy.status import status_of
 from lowercheck.policy.unused import unused_in_baseline, unused_in_config
 from lowercheck.results import Finding, Result
 
@@ -21,32 +21,32 @@ def judge(plan: Plan, facts: Sequence[Result], baseline: Baseline) -> tuple[list
 
     `plan` is the whole config's, even when `facts` covers only some of its pairs.
     """
-    policies = {pair.name: pair.policy for pair in plan.pairs}
+    pairs = {pair.name: pair for pair in plan.pairs}
     results = []
     spare = {}
     for fact in facts:
         name = pair_name(fact)
         record = baseline.record(name)
-        acceptance = accept(fact.leftovers, policies[name], record.calls)
+        acceptance = accept(fact.leftovers, pairs[name].policy, record.calls)
         spare[name] = acceptance.spare
-        results.append(_judged(fact, policies[name], record, acceptance))
+        results.append(_judged(fact, pairs[name], record, acceptance))
     by_name = {pair_name(result): result for result in results}
     return results, [*unused_in_config(plan, by_name), *unused_in_baseline(plan, baseline, by_name, spare)]
 
 
-def _judged(fact: Result, policy: Policy, record: PairRecord, acceptance: Acceptance) -> Result:
-    known_failure, near_misses = excuse(policy.known_failures, fact)
+def _judged(fact: Result, pair: Pair, record: PairRecord, acceptance: Acceptance) -> Result:
+    policy = pair.policy
     findings = [
         *fact.findings,
         *(Finding(level="error", kind="kernel", message=no_kernel(op)) for op in acceptance.vetoed),
         *partition_growth(fact, record.partitions),
-        *budget_findings(fact, policy),
+        *budget_findings(fact, pair),
+        *evidence_findings(fact, policy.require),
         *expectation_findings(fact, policy.expect),
-        *near_misses,
     ]
     if fact.partitions is None and fact.error is None:
         message = "lowering ended with neither partitions nor a crash, so nothing was checked"
         findings.append(Finding(level="error", kind="incomplete", message=message))
-    result = replace(fact, leftovers=acceptance.leftovers, known_failure=known_failure, findings=findings)
+    result = excused(replace(fact, leftovers=acceptance.leftovers, findings=findings), policy.known_failures)
     result.status = status_of(result)
     return result

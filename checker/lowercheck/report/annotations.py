@@ -1,23 +1,22 @@
 """Workflow commands that put findings beside their lines in a pull request."""
 
-from lowercheck.policy.phrases import counted
-from lowercheck.report.diagnostic import Diagnostic
-from lowercheck.report.findings import report_findings
+from lowercheck.policy.phrases import counted, one_line
+from lowercheck.report.findings import Diagnostic, report_findings
 from lowercheck.report.links import in_repository
-from lowercheck.report.text import one_line, plain, without_commands
+from lowercheck.report.text import plain, without_commands
 from lowercheck.results import Report
 
 _MOST_OF_A_LEVEL = 10  # what GitHub keeps of one step
 _LONGEST_MESSAGE = 4000
-_COMMANDS = {"error": "error", "known": "warning"}
+_COMMANDS = {"error": ("error",), "warning": ("warning", "known")}
 
 
 def render_annotations(report: Report) -> str:
-    """A line for each failure and known failure, the new ones first, as far as GitHub keeps them."""
+    """A line for each failure, warning and known failure, the new ones first, as far as GitHub keeps them."""
     findings = report_findings(report)
     lines = []
-    for level, command in _COMMANDS.items():
-        chosen = [finding for finding in findings if finding.level == level]
+    for command, levels in _COMMANDS.items():
+        chosen = [finding for finding in findings if finding.level in levels]
         shown = chosen[: _MOST_OF_A_LEVEL - (len(chosen) > _MOST_OF_A_LEVEL)]
         lines += [_annotation(command, finding, report.config) for finding in shown]
         if left_out := len(chosen) - len(shown):

@@ -7,7 +7,8 @@ So only plain words and numbers stay prose, and everything else becomes code.
 import re
 from itertools import groupby
 
-from lowercheck.report.text import one_line, pieces
+from lowercheck.policy.phrases import one_line
+from lowercheck.report.text import pieces
 
 _LONGEST_PROSE = 1500
 _WORD = r"(?![a-fA-F]{7})[A-Za-z]+(?:['-][A-Za-z]+)*"  # seven hexadecimal digits may be a commit

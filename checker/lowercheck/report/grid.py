@@ -1,34 +1,25 @@
 """The model by target table of the comment and the page."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lowercheck.policy.costs import evidence_of
+from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import counted
-from lowercheck.report.folding import calls_by_op
-from lowercheck.report.summary import figures
+from lowercheck.report.summary import PROOFS, figures
 from lowercheck.results import Result
 
 _MOST_COLUMNS = 6
-_USUAL = ("1 partition", "100% delegated", "numbers match")
-_PROBLEMS = {
-    "partitions": "too many partitions",
-    "size": "too large",
-    "sram": "too much SRAM",
-    "expect": "missing rewrite",
-}
+_USUAL = ("1 partition", "100% delegated")
 
 
 class Cell(NamedTuple):
     result: Result
-    status: str
+    status: str  # as in `Figures`, or "warning"
     headline: str
-    facts: list[str]  # without those that are true of every clean pair
-
-    @property
-    def caveats(self) -> list[str]:
-        """What a pass does not vouch for."""
-        numbers = self.result.numerics.status
-        return [f"numbers {numbers}"] if self.status == "pass" and numbers != "match" else []
+    caveats: list[str]  # what the verdict rests on
+    facts: list[str]  # those, and the figures that are not true of every clean pair
 
 
 class Row(NamedTuple):
@@ -57,33 +48,25 @@ def grids(results: Sequence[Result]) -> list[Grid]:
 
 
 def cell(result: Result) -> Cell:
-    row = figures(result)
-    facts = [f"numbers {row.numbers}"]
+    row, findings = figures(result), findings_of(result)
+    briefs = {level: Counter[str]() for level in ("error", "accepted")}
+    for finding in findings:
+        briefs.get(finding.level, Counter()).update(finding.brief or {finding.kind: 0})
+    said = [counted(count, words) if count else words for words, count in briefs["error"].items()]
+    if row.status == "error":
+        said = said[:1]
+    elif row.status == "known":
+        said = ["known failure"]
+    elif row.status == "pass":
+        accepted = briefs["accepted"].total()
+        said = ["pass", f"{accepted:,} accepted"] if accepted else ["pass"]
+    if warnings := sum(finding.level == "warning" for finding in findings):
+        said.append(counted(warnings, "warning"))
+    caveats, facts = [], []
+    if not result.error:
+        caveats = [PROOFS[evidence_of(result)], *(["partly checked"] if row.numbers == "partial" else [])]
     if result.partitions is not None:
-        facts[:0] = [
-            counted(result.partitions, "partition"),
-            f"{row.delegated.partition(' of ')[0]} delegated",
-        ]
-    return Cell(
-        result, row.status, _headline(result, row.status), [fact for fact in facts if fact not in _USUAL]
-    )
-
-
-def _headline(result: Result, status: str) -> str:
-    operators = [leftover for leftover in result.leftovers if leftover.role != "quantize"]
-    failing = [leftover for leftover in operators if not leftover.accepted]
-    if status == "known":
-        return "known failure"
-    if status == "pass":
-        return f"pass, {calls_by_op(operators).total():,} accepted" if operators else "pass"
-    if status == "error":
-        return "did not lower"
-    unexcused = [one for one in result.leftovers if not one.accepted and one.taken_by is None]
-    problems = [
-        "wrong numbers" if result.numerics.status == "mismatch" and result.known_failure is None else "",
-        counted(calls_by_op(failing).total(), "leftover") if failing else "",
-        "will not load" if any(leftover.kernel == "none" for leftover in unexcused) else "",
-        f"{sum(refusal.count for refusal in result.refused):,} refused" if result.refused else "",
-        *dict.fromkeys(_PROBLEMS.get(one.kind, "") for one in result.findings if one.level == "error"),
-    ]
-    return ", ".join(filter(None, problems)) or "fail"
+        facts = [counted(result.partitions, "partition"), f"{row.delegated.partition(' of ')[0]} delegated"]
+    status = "warning" if warnings and row.status == "pass" else row.status
+    unusual = [fact for fact in facts if fact not in _USUAL]
+    return Cell(result, status, ", ".join(said) or "fail", caveats, caveats + unusual)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from lowercheck.policy.phrases import one_line, size
 from lowercheck.report import rewrites, templating
-from lowercheck.report.diagnostic import LEVELS, Diagnostic
-from lowercheck.report.findings import changes_by_pair, pair_findings
+from lowercheck.report.findings import LEVELS, Diagnostic, changes_by_pair, pair_findings
 from lowercheck.report.grid import cell, grids
 from lowercheck.report.strip import Partition, Stretch, Timeline, strips, timeline
-from lowercheck.report.text import one_line, plain, size, without_commands
+from lowercheck.report.text import plain, without_commands
 from lowercheck.results import Change, Report, Result
 
 

@@ -27,7 +27,3 @@ def in_repository(config: str, file: str | None) -> str | None:
     """The path from the repository's root, or None for a file outside it."""
     path = beside(config, file) if file else "."
     return None if path.split("/")[0] in ("", ".", "..") else path
-
-
-def at_line(file: str, line: int | None) -> str:
-    return f"{file}:{line}" if line else file

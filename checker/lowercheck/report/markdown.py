@@ -10,12 +10,13 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from lowercheck.errors import ConfigError
+from lowercheck.policy.phrases import one_line
 from lowercheck.report import escaping, rewrites, templating
-from lowercheck.report.findings import report_findings
+from lowercheck.report.findings import SERIOUS, report_findings
 from lowercheck.report.fitting import Room, fitted
 from lowercheck.report.grid import grids
 from lowercheck.report.links import Links
-from lowercheck.report.text import one_line, without_commands
+from lowercheck.report.text import without_commands
 from lowercheck.results import Located, Report
 
 # GitHub takes 65,536 characters. Bytes are the safe reading of that, and the hidden marker needs some.
@@ -84,7 +85,7 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
 
     findings = report_findings(report)
     return names | {
-        "findings": [one for one in findings if one.level in ("error", "known")],
+        "findings": [one for one in findings if one.level in SERIOUS],
         "accepted": [one for one in findings if one.level == "accepted"],
         "notes": [f"{one.subject}: {one.title}" for one in findings if one.level == "note"] + report.notes,
         "trends": {(change.model, change.target): change.trend for change in names["changes"]},

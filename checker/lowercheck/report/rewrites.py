@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from lowercheck.policy.phrases import counted
-from lowercheck.report.text import listed, named, tally
+from lowercheck.policy.phrases import counted, listed, named, tally
 from lowercheck.results import Report, Result, Rewrite
 
 KINDS = ("yours", "fusion", "decomposition", "replacement", "housekeeping")

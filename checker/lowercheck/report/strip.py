@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from lowercheck.report.text import listed
+from lowercheck.policy.phrases import listed
 from lowercheck.results import PassRun, PassStage, Result, Rewrite, Step
 
 _WIDTH_OF_A_REWRITE = 6  # where an idle run has 1

@@ -1,17 +1,31 @@
 """The verdict, the figures of each pair, and what was not checked."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lowercheck.policy.phrases import counted, pair_name
-from lowercheck.report.folding import calls_by_op
-from lowercheck.report.text import listed, named, named_pass, size
+from lowercheck.policy.costs import boundary_bytes, evidence_of
+from lowercheck.policy.findings import findings_of
+from lowercheck.policy.leftovers import calls_by_op
+from lowercheck.policy.phrases import counted, listed, named, pair_name, size
 from lowercheck.results import Report, Result
 
 ABSENT = "-"
-# Which operator stopped the check is news. Which exception it raised is left to `measurements`.
-_UNRUNNABLE = re.compile(r"after \S+, (\S+) cannot run on the CPU \(.*\)")
+# The strongest first.
+PROOFS = {
+    "ran": "ran",
+    "simulated": "simulated",
+    "graph": "graph only",
+    "none": "numbers not checked",
+    None: "evidence not recorded",
+}
+_TALLIED = PROOFS | {"none": "with numbers not checked", None: "with no evidence recorded"}
+_COMPARED = {
+    "ran": "the program ran{on} and matches the model",
+    "simulated": "the backend's graph was simulated{on} and matches the model",
+    "graph": "the program was not run, but its rewritten graph matches the model",
+    None: "what was compared is not recorded, but it matched the model",
+}
 
 
 class Figures(NamedTuple):
@@ -22,6 +36,7 @@ class Figures(NamedTuple):
     delegated: str
     leftovers: str
     numbers: str
+    evidence: str
     size: str
     boundary: str
     estimates: str
@@ -37,20 +52,37 @@ def verdict(report: Report) -> str:
         words = f"{counted(total, 'pair')} passed" if total else "nothing was checked"
     if known:
         words += f", with {counted(known, 'known failure')}"
+    if warnings := sum(one.level == "warning" for result in report.results for one in findings_of(result)):
+        words += f"{' and' if known else ', with'} {counted(warnings, 'warning')}"
+    if report.stopped_by_gate and not failed:
+        words += f", but {_gate(report)}"
     return words + (f", in shard {report.shard.index} of {report.shard.count}" if report.shard else "")
+
+
+def _gate(report: Report) -> str:
+    if report.comparison and any(change.trend == "worse" for change in report.comparison.changes):
+        return "the run fails for being worse than its base"
+    return "the run fails, as it could not be fully compared with a base"
+
+
+def evidence(report: Report) -> str:
+    """How many of the pairs that lowered have each kind."""
+    counts = Counter(evidence_of(result) for result in report.results if not result.error)
+    return ", ".join(f"{counts[kind]:,} {words}" for kind, words in _TALLIED.items() if counts[kind])
 
 
 def figures(result: Result) -> Figures:
     partitioned = result.partitions is not None
-    crossing = [(step.bytes_in or 0) + (step.bytes_out or 0) for step in result.steps if step.backend]
+    crossing, numbers, proof = boundary_bytes(result), result.numerics.status, evidence_of(result)
     return Figures(
         status="known" if result.status == "pass" and result.known_failure is not None else result.status,
         partitions=str(result.partitions) if partitioned else ABSENT,
         delegated=_share(result.delegated_ops, result.total_ops) if partitioned else ABSENT,
         leftovers=_leftovers(result) if partitioned else ABSENT,
-        numbers=result.numerics.status,
+        numbers="not run" if (numbers, proof) == ("match", "graph") else numbers,
+        evidence=proof or "unknown",
         size=ABSENT if result.pte_bytes is None else size(result.pte_bytes),
-        boundary=size(sum(crossing)) if any(crossing) else ABSENT,
+        boundary=size(crossing) if crossing else ABSENT,
         estimates=_estimates(result),
     )
 
@@ -83,10 +115,14 @@ def _estimates(result: Result) -> str:
 def measurements(result: Result) -> Iterator[str]:
     """What a table has no room for."""
     numerics = result.numerics
-    if numerics.status in ("match", "partial") and numerics.checked_through:
+    if numerics.status in ("match", "partial"):
+        compared = _COMPARED[evidence_of(result)].format(
+            on=f" on {numerics.ran_on}" if numerics.ran_on else ""
+        )
+        calls = f" in {counted(numerics.calls, 'call')}" if numerics.calls else ""
         worst = "" if numerics.error is None else f": largest difference {numerics.error:.3g}"
         allowed = f", where {numerics.tolerance:.3g} is allowed" if worst and numerics.tolerance else ""
-        yield f"numbers checked through {named_pass(numerics.checked_through)}{worst}{allowed}"
+        yield compared + calls + worst + allowed
     if numerics.status in ("partial", "skipped") and numerics.reason:
         yield f"{'the rest ' if numerics.status == 'partial' else 'numbers '}not checked: {numerics.reason}"
     if numerics.quantization_loss is not None:
@@ -97,27 +133,27 @@ def unchecked(report: Report) -> list[str]:
     """A sentence for each thing that the run did not establish."""
     pairs: dict[tuple[str, str], list[str]] = {}
     for result in sorted(report.results, key=lambda result: result.numerics.status != "skipped"):
-        if gap := _numeric_gap(result):
+        for gap in _numeric_gaps(result):
             pairs.setdefault(gap, []).append(named(pair_name(result)))
     sentences = [f"{what} of {listed(names)}{why}" for (what, why), names in pairs.items()]
+    if report.comparison and (absent := report.comparison.uncompared):
+        sentences.insert(0, f"the change to {listed(map(named, absent))}: not in the base's results")
     if report.not_checked:
         left_out = f"{counted(len(report.not_checked), 'registered pair')} that this run left out"
         sentences.insert(0, f"{left_out}: {listed(map(named, report.not_checked))}")
     return sentences
 
 
-def _numeric_gap(result: Result) -> tuple[str, str] | None:
+def _numeric_gaps(result: Result) -> Iterator[tuple[str, str]]:
     """What goes before the pairs' names, and what after."""
     numerics = result.numerics
     if numerics.status == "skipped":
         unexplained = "the model did not lower" if result.error else "no reason was recorded"
-        return "numbers", f": {numerics.reason or unexplained}"
-    if numerics.status != "partial":
-        return None
-    last = named_pass(numerics.checked_through or "the first passes")
-    if stop := _UNRUNNABLE.fullmatch(numerics.reason or ""):
-        return "numbers", f" past {last}: {named(stop[1])} cannot run on the CPU"
-    return "some numbers", f", which ran through {last}" + (f": {numerics.reason}" if numerics.reason else "")
+        yield "numbers", f": {numerics.reason or unexplained}"
+    if numerics.status == "partial":
+        yield "some numbers", f": {numerics.reason or 'no reason was recorded'}"
+    if numerics.status in ("match", "partial") and numerics.evidence == "graph":
+        yield "a real run", ": only the rewritten graph was compared with the model"
 
 
 def versions(report: Report) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from lowercheck.policy.phrases import counted
+from lowercheck.policy.phrases import at_line, counted, one_line, tally
 from lowercheck.report import changes, rewrites, summary
-from lowercheck.report.links import at_line, beside
-from lowercheck.report.text import one_line, pieces, tally
+from lowercheck.report.links import beside
+from lowercheck.report.text import pieces
 from lowercheck.results import Located, Report
 
 LONGEST_TEXT = 10_000
@@ -38,6 +38,7 @@ def shared_names(report: Report) -> dict[str, Any]:
     return {
         "report": report,
         "verdict": summary.verdict(report),
+        "evidence": summary.evidence(report),
         "overall": changes.overall(report, pair_changes),
         "basis": report.comparison and changes.basis(report, report.comparison),
         "changes": pair_changes,

@@ -4,23 +4,23 @@ import functools
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from lowercheck.policy.phrases import counted, pair_name
+from lowercheck.policy.phrases import at_line, counted, one_line, pair_name, tally
 from lowercheck.report import changes, rewrites, summary
-from lowercheck.report.diagnostic import Diagnostic
-from lowercheck.report.findings import report_findings
-from lowercheck.report.links import at_line, beside
-from lowercheck.report.text import one_line, plain, tally, without_commands
+from lowercheck.report.findings import SERIOUS, Diagnostic, report_findings
+from lowercheck.report.links import beside
+from lowercheck.report.text import plain, without_commands
 from lowercheck.results import Located, Report, Result
 
 _STYLES = {
-    **dict.fromkeys(("error", "fail", "worse", "mismatch"), "1;31"),
-    **dict.fromkeys(("known", "look", "skipped"), "1;33"),
+    **dict.fromkeys(("error", "fail", "worse", "mismatch", "failed"), "1;31"),
+    **dict.fromkeys(("warning", "known", "look", "skipped", "not run"), "1;33"),
     **dict.fromkeys(("pass", "better"), "1;32"),
     **dict.fromkeys(("note", "accepted", "gutter"), "1;34"),
     "strong": "1",
     "quiet": "2",
 }
 _LEVELS = {"known": "known failure"}
+_COLUMNS = ("partitions", "delegated", "leftovers", "numbers", "evidence", "size")
 _LONGEST_LINE = 2000
 
 
@@ -53,7 +53,7 @@ class Terminal:
         if self.verbose:
             yield from map(self.pair_in_depth, self.report.results)
         for finding in findings:
-            if finding.level in ("error", "known") or (self.verbose and finding.level == "accepted"):
+            if finding.level in SERIOUS or (self.verbose and finding.level == "accepted"):
                 yield self.finding(finding)
         yield self.table()
         pair_changes = changes.pair_changes(self.report)
@@ -95,20 +95,20 @@ class Terminal:
     def table(self) -> Iterator[str]:
         if not self.report.results:
             return
-        head = ("", "model", "target", "partitions", "delegated", "leftovers", "numbers", "size", "rewrites")
+        head = ("", "model", "target", *_COLUMNS, "rewrites")
         rows: list[Sequence[str]] = [head]
         for result in self.report.results:
             row = summary.figures(result)
             cells = (
                 *(row.status, result.model, result.target),
-                *(row.partitions, row.delegated, row.leftovers, row.numbers, row.size),
+                *(getattr(row, column) for column in _COLUMNS),
                 plain(rewrites.digest(result.rewrites)) or summary.ABSENT,
             )
             rows.append([one_line(cell, 120) for cell in cells])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         widths[-1] = 0
         for cells_ in rows:
-            styles = ["quiet"] * 9 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", "quiet"]
+            styles = ["quiet"] * 10 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", "", "quiet"]
             yield "  ".join(
                 self.paint(cell.ljust(width), style)
                 for cell, width, style in zip(cells_, widths, styles, strict=True)

@@ -1,8 +1,8 @@
 import pytest
 from tests.report.samples import crashed, result
 
-from lowercheck.report import failures
-from lowercheck.results import Crash, Numerics
+from lowercheck.policy.findings import findings_of
+from lowercheck.results import Crash, Fault, Numerics
 
 WITH_TRACES = """These operators have mismatched dtypes:
 
@@ -17,7 +17,7 @@ Make the dtypes the same."""
 
 def crash(message, stage="lower", **fields):
     pair = crashed(error=Crash(stage=stage, type="ValueError", message=message), **fields)
-    return failures.crash(pair, pair.error)
+    return findings_of(pair)[0]
 
 
 def test_a_message_keeps_its_lines_without_the_stack_traces():
@@ -42,7 +42,7 @@ def test_explain_is_offered_only_where_it_can_help():
 
 
 def mismatch(**fields):
-    return dict(failures.mismatch(result(numerics=Numerics(status="mismatch", **fields))).why)
+    return dict(findings_of(result(numerics=Numerics(status="mismatch", **fields)))[0].why)
 
 
 def test_a_mismatch_gives_the_output_and_the_error():
@@ -57,8 +57,23 @@ def test_a_mismatch_gives_the_output_and_the_error():
         ({"pass_": "Fold"}, "in `Fold`"),
         ({"span": ["Fold", "TOSA serialisation"]}, "in one of `Fold` and TOSA serialisation"),
         ({"span": list("abcde")}, "in one of 5 passes, from `a` to `e`"),
-        ({}, "no single pass could be singled out"),
+        ({}, None),
     ],
 )
 def test_a_mismatch_says_where_it_begins(fields, begins):
-    assert mismatch(**fields)["begins"] == begins
+    assert mismatch(**fields).get("begins") == begins
+
+
+def test_a_failed_run_gives_the_runtimes_words_the_call_and_the_advice():
+    fault = Fault(
+        kind="abort",
+        status="failed",
+        title="it aborts",
+        reason="0x12\nbad size",
+        call="call 2",
+        advice="cap it",
+    )
+    (finding,) = findings_of(result(numerics=Numerics(status="failed", faults=[fault])))
+    assert (finding.level, finding.kind, finding.message) == ("error", "abort", "it aborts")
+    assert dict(finding.why) == {"why": "0x12", "call": "call 2", "fix": "cap it"}
+    assert finding.excerpt == ["bad size"]
