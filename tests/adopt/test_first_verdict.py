@@ -69,3 +69,42 @@ def test_init_and_one_edited_line_give_a_verdict(repo):
     [mean] = results["product_classifier", "vulkan"]["leftovers"]
     assert (mean["op"], mean["file"]) == ("aten.mean.dim", "src/shop/parts.py")
     assert results["review_encoder", "tosa-fp"]["partitions"] >= 1
+
+
+def test_a_training_repo_gets_a_verdict_with_no_edit(repo):
+    root = repo(
+        {
+            "nets/layers.py": "from torch import nn",
+            "nets/digits.py": """
+                from .layers import *
+
+                class Digits(nn.Module):
+                    def __init__(self, args, kernel):
+                        super().__init__()
+                        self.conv = nn.Conv2d(1, args.width, kernel)
+                        self.linear = nn.Linear(args.width * 26 * 24, args.num_classes)
+
+                    def forward(self, image):
+                        return self.linear(self.conv(image).flatten(1))
+            """,
+            "train.py": """
+                import argparse, torch
+                from torchvision import datasets
+                from nets.digits import Digits
+
+                parser = argparse.ArgumentParser()
+                parser.add_argument("--width", default=2)
+                model = Digits(parser.parse_args(), (3, 5))
+                torch.save(model, "trained.pt")
+                data = datasets.MNIST("data")
+            """,
+            "trained.pt": "mine",
+        }
+    )
+    lowercheck = [sys.executable, "-m", "lowercheck"]
+    subprocess.run([*lowercheck, "init", "--target", "xnnpack"], check=True)
+    done = subprocess.run([*lowercheck, "--format", "json"], capture_output=True, text=True)
+
+    [result] = json.loads(done.stdout)["results"]
+    assert (result["model"], result["error"], result["numerics"]["status"]) == ("digits", None, "match")
+    assert (root / "trained.pt").read_text() == "mine"

@@ -41,6 +41,24 @@ def test_many_models_give_a_short_config(repo, capsys):
     assert "22 more found" in capsys.readouterr().out
 
 
+def test_a_model_in_a_training_script_is_not_registered(repo, capsys):
+    root = repo({"train.py": NET + "torch.save(TinyNet(), 'best.pt')", "m.py": NET})
+    assert run(["init"]) == 0
+    assert {pair.source.class_ for pair in load_plan(root / "lowercheck.yaml").pairs} == {"m.py:TinyNet"}
+    assert "train.py:TinyNet: importing train.py calls torch.save" in capsys.readouterr().out
+
+
+def test_a_file_of_builders_replaces_nothing(repo):
+    code = NET + "    def __init__(self, size): ...\nTinyNet((1, 2))"
+    root = repo({"m.py": code, "lowercheck_models.py": "mine"})
+    assert run(["init"]) == 0
+    assert (
+        load_plan(root / "lowercheck.yaml").pairs[0].source.class_ == "lowercheck_models1.py:build_tiny_net"
+    )
+    assert "size=(1, 2)" in (root / "lowercheck_models1.py").read_text()
+    assert (root / "lowercheck_models.py").read_text() == "mine"
+
+
 def test_without_models_the_config_shows_how(repo, capsys):
     config = repo({}) / "lowercheck.yaml"
     assert run(["init"]) == 0

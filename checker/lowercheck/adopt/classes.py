@@ -2,10 +2,14 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
 from lowercheck.adopt.project import Module, Project
+from lowercheck.adopt.signatures import parameters
 
-_MODULE_BASE = re.compile(r"torch\.nn\.(\w+\.)*(Module|Sequential)|.*\.LightningModule")
+_MODULE_BASE = re.compile(
+    r"torch\.nn\.(\w+\.)*(Module|Sequential)|torch\.jit\.ScriptModule|.*\.(LightningModule|ModelMixin)"
+)
 _LIBRARY_MODEL = re.compile(
     r"torchvision\.models\.(?!.*Weights|.*\.(get_model_|get_weight|list_models|_utils)).*"
     r"|timm\.(create_model|models\..*)"
@@ -46,3 +50,41 @@ def method(project: Project, name: str, wanted: str) -> tuple[Module, ast.Functi
                 if isinstance(member, ast.FunctionDef) and member.name == wanted:
                     return module, member
     return None
+
+
+def signature(project: Project, name: str) -> dict[str, ast.expr | None]:
+    """The parameters of a function, a constructor or a data class, each with its default."""
+    _, node = project.definitions.get(name, (None, None))
+    if isinstance(node, ast.FunctionDef):
+        return parameters(node, is_method=False)
+    if constructor := method(project, name, "__init__"):
+        return parameters(constructor[1])
+    fields = (one for one in node.body if isinstance(one, ast.AnnAssign)) if node else ()
+    return {one.target.id: one.value for one in fields if isinstance(one.target, ast.Name)}
+
+
+def mentions(project: Project, module: Module, tree: ast.AST) -> dict[str, tuple[Module, ast.AST]]:
+    """The project's definitions that some code is made of, itself or through functions and tables."""
+    found: dict[str, tuple[Module, ast.AST]] = {}
+    pending, seen = [(module, tree)], set()
+    for owner, code in pending:
+        for name in dict.fromkeys(project.full_name(owner, node) for node in _names(code)):
+            if name in seen:
+                continue
+            seen.add(name)
+            if definition := project.definitions.get(name):
+                found[name] = definition
+                pending += [definition] if isinstance(definition[1], ast.FunctionDef) else []
+            pending += [one for one in project.assigned(name) if not isinstance(one[1], ast.Call)]
+    return found
+
+
+def _names(tree: ast.AST) -> Iterator[ast.expr]:
+    """But for those that only test a type."""
+    pending = [tree]
+    for node in pending:
+        if isinstance(node, ast.Name | ast.Attribute):
+            yield node
+        is_test = isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("isinstance", "super")
+        if not is_test and not isinstance(node, ast.arg):
+            pending += ast.iter_child_nodes(node)

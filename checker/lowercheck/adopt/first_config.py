@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 from typing import Any
 
 from lowercheck.adopt.discovery import Candidate
@@ -14,7 +13,7 @@ MOST_MODELS = 8
 SCHEMA_FILE = "lowercheck.schema.json"
 
 _NO_MODELS = """\
-  # No model was found. Register one with its class and the shapes of its inputs:
+  # No model is registered. Add one with its class and the shapes of its inputs:
   # my_model:
   #   class: my_package.models:MyModel
   #   inputs: [[1, 3, 224, 224]]"""
@@ -25,8 +24,15 @@ _MORE_KEYS = """\
 
 
 def chosen(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
-    """Those to register, by name. A class that lacks arguments is more often a spare part than a model."""
-    likely = [one for one in candidates if not one.missing or one.wraps_library_model] or candidates
+    """Those to register, by name: the best kind that there is."""
+    safe = [one for one in candidates if not one.obstacle]
+    whole = [one for one in candidates if not one.is_spare]
+    inside = {name for one in whole for name in one.build.arguments}
+    likely = (
+        [one for one in safe if one.key == "command"]
+        or [one for one in whole if one in safe and not one.build.missing and one.build.name not in inside]
+        or [one for one in whole or safe if one in safe]
+    )
     models: dict[str, Candidate] = {}
     for candidate in likely[:MOST_MODELS]:
         stem = name = _model_name(candidate)
@@ -36,7 +42,8 @@ def chosen(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
     return models
 
 
-def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema: bool) -> str:
+def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema: bool, builders: str) -> str:
+    """`builders` names the file that `builders_text` goes into."""
     models = chosen(candidates)
     lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"] if schema else []
     lines += [
@@ -44,37 +51,56 @@ def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema:
         f"# Built-in targets: {', '.join(TARGETS)}.",
         f"targets: {_flow(list(targets))}",
     ]
-    roots = sorted({str(one.import_root) for one in models.values() if one.import_root is not None})
+    roots = sorted({str(root) for one in models.values() for root in one.build.roots})
     if set(roots) - {".", "src"}:
         lines.append(f"python_path: {_flow(roots)}")
     lines += ["", "models:"]
     for name, candidate in models.items():
-        lines += _entry(name, candidate)
+        lines += _entry(name, candidate, builders)
     lines.append(_MORE_KEYS if models else _NO_MODELS)
-    if others := [one for one in candidates if one not in models.values()]:
-        lines += ["", "# Also found:", *(f"#   {one.key}: {one.reference}" for one in others[:MOST_MODELS])]
+    if others := left_out(candidates):
+        lines += ["", "# Also found:"]
+        for one in others[:MOST_MODELS]:
+            lines.append(f"#   {one.key}: {one.build.reference}" + f"  # {one.obstacle}" * bool(one.obstacle))
         if len(others) > MOST_MODELS:
             lines.append(f"#   and {len(others) - MOST_MODELS} more")
     return "\n".join(lines) + "\n"
 
 
-def _entry(name: str, candidate: Candidate) -> Iterator[str]:
+def left_out(candidates: Sequence[Candidate]) -> list[Candidate]:
+    models = chosen(candidates).values()
+    return [one for one in candidates if one not in models and (not one.is_spare or not models)]
+
+
+def builders_text(candidates: Sequence[Candidate]) -> str:
+    """Empty if the config holds all the arguments."""
+    models = chosen(candidates).items()
+    functions = [f"def build_{name}():\n{one.build.body}" for name, one in models if one.build.body]
+    heading = '"""The models whose arguments lowercheck\'s config cannot hold."""\n'
+    return "\n\n".join([heading, *functions]) if functions else ""
+
+
+def _entry(name: str, candidate: Candidate, builders: str) -> Iterator[str]:
+    build = candidate.build
     yield f"  {_flow(name)}:"
-    yield f"    {candidate.key}: {_flow(candidate.reference)}"
-    if candidate.kwargs:
-        yield f"    kwargs: {_flow(candidate.kwargs)}"
-    if candidate.missing:
-        blanks = ", ".join(f"{key}: ..." for key in candidate.missing)
+    if build.guessed:
+        yield f"    # A guess: {', '.join(build.guessed)}"
+    yield f"    {candidate.key}: {_flow(f'{builders}:build_{name}' if build.body else build.reference)}"
+    if build.missing:
+        known = [_flow(build.kwargs)[1:-1]] if build.kwargs else []
+        blanks = ", ".join([*known, *(f"{key}: ..." for key in build.missing)])
         yield f"    # kwargs: {{{blanks}}}  # required: fill in"
+    elif build.kwargs:
+        yield f"    kwargs: {_flow(build.kwargs)}"
     if candidate.inputs:
         yield f"    inputs: {_flow(candidate.inputs)}  # a guess"
 
 
 def _model_name(candidate: Candidate) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])", "_", candidate.name).lower()
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z0-9]{2})(?=[A-Z][a-z])", "_", candidate.name).lower()
     name = re.sub(r"^(build|create|get|load|make)(_|$)", "", words)
     if name in ("", "model"):  # says nothing, so the file's name is better
-        name = PurePosixPath(candidate.reference.partition(":")[0].removesuffix(".py")).name.split(".")[-1]
+        name = re.split(r"[./ ]", candidate.build.reference.partition(":")[0].removesuffix(".py"))[-1]
     name = re.sub(r"\W+", "_", name.lower())[:40].strip("_")
     return "model" if name_problem(name) else name
 

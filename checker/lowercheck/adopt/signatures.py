@@ -1,8 +1,6 @@
-"""Reading parameters and constant arguments from a syntax tree."""
+"""Reading parameters and arguments from a syntax tree."""
 
 import ast
-import json
-from typing import Any
 
 
 def parameters(function: ast.FunctionDef, is_method: bool = True) -> dict[str, ast.expr | None]:
@@ -21,15 +19,3 @@ def required(function: ast.FunctionDef, is_method: bool = True) -> list[str]:
 def arguments_of(call: ast.Call, names: list[str]) -> dict[str, ast.expr]:
     """A call's arguments by name. `**more` has the empty name."""
     return dict(zip(names, call.args, strict=False)) | {word.arg or "": word.value for word in call.keywords}
-
-
-def constant_arguments(call: ast.Call, names: list[str]) -> dict[str, Any] | None:
-    """A call's arguments by name, if all are literals that a config can hold."""
-    given = arguments_of(call, names)
-    if "" in given or len(call.args) > len(names):
-        return None
-    try:
-        literals = {name: ast.literal_eval(value) for name, value in given.items()}
-        return dict(json.loads(json.dumps(literals, allow_nan=False)))
-    except (TypeError, ValueError, RecursionError):
-        return None

@@ -1,5 +1,6 @@
 """Writing a project's first files. Each step yields lines for the user and replaces nothing."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -7,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from lowercheck.adopt.automation import HOOKS_FILE, check_name, has_hook, hook_entry, with_hook, workflow_text
 from lowercheck.adopt.discovery import discover
-from lowercheck.adopt.first_config import SCHEMA_FILE, chosen, config_text
+from lowercheck.adopt.first_config import SCHEMA_FILE, builders_text, chosen, config_text, left_out
 from lowercheck.adopt.project import Project
 from lowercheck.compare.git import repository_root
 from lowercheck.config.yaml_file import shown
@@ -17,16 +18,22 @@ from lowercheck.files import write_atomically
 def write_config(config: Path, targets: Sequence[str], schema: bool) -> Iterator[str]:
     project = Project(config.parent)
     candidates = discover(project)
-    yield _create(config, config_text(candidates, targets, schema))
-    models = chosen(candidates)
-    for name, model in models.items():
-        todo = [f"fill in {', '.join(model.missing)}"] * bool(model.missing)
-        todo += ["check the guessed inputs"] * bool(model.inputs)
-        yield f"  {name}: {model.reference}" + (f" ({'; '.join(todo)})" if todo else "")
-    if not models:
+    names = (f"lowercheck_models{number or ''}.py" for number in itertools.count())
+    builders = next(name for name in names if not os.path.lexists(config.with_name(name)))
+    if text := builders_text(candidates):
+        yield _create(config.with_name(builders), text)
+    yield _create(config, config_text(candidates, targets, schema, builders))
+    for name, model in chosen(candidates).items():
+        missing, guessed = model.build.missing, [*model.build.guessed, *["inputs"] * bool(model.inputs)]
+        notes = [f"fill in {', '.join(missing)}"] * bool(missing)
+        notes += [f"check the guessed {', '.join(guessed)}"] * bool(guessed)
+        yield f"  {name}: {model.build.reference}" + (f" ({'; '.join(notes)})" if notes else "")
+    if not candidates:
         yield "  No model was found; the file shows how to register one."
-    if len(candidates) > len(models):
-        yield f"  {len(candidates) - len(models)} more found and not registered; see the end of the file."
+    if others := left_out(candidates):
+        yield f"  {len(others)} more found and not registered; see the end of the file."
+        for one in [one for one in others if one.obstacle][:3]:
+            yield f"    {one.build.reference}: {one.obstacle}"
     if project.unread:
         more = f" and {len(project.unread) - 3} more" if len(project.unread) > 3 else ""
         yield f"  Not searched, being too large or not valid Python: {', '.join(project.unread[:3])}{more}"
