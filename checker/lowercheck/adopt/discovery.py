@@ -38,6 +38,7 @@ class Candidate(NamedTuple):
     build: Build
     inputs: list[Guess] | None = None
     is_spare: bool = False  # looks like a part, so it serves only where no other model does
+    is_prominent: bool = False  # worth registering even if it lacks arguments
     obstacle: str = ""  # why it must not be registered as it is
 
 
@@ -120,7 +121,9 @@ class _Finder:
             ranked.append((rank, name))
         for place, (rank, name) in enumerate(sorted(ranked, key=lambda one: one[0])):
             if place < _MOST_EXAMINED:
-                yield self._model(name)._replace(is_spare=rank[0])
+                calls = self.project.calls(*self.project.definitions[name])
+                is_prominent = not place or any(is_library_model(called) for called, _ in calls)
+                yield self._model(name)._replace(is_spare=rank[0], is_prominent=is_prominent)
             else:
                 yield self._candidate("class", Code(name))._replace(is_spare=True)
 

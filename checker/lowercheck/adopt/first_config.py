@@ -25,13 +25,13 @@ _MORE_KEYS = """\
 
 def chosen(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
     """Those to register, by name: the best kind that there is."""
-    safe = [one for one in candidates if not one.obstacle]
     whole = [one for one in candidates if not one.is_spare]
     inside = {name for one in whole for name in one.build.arguments}
+    safe = [one for one in whole or candidates if not one.obstacle and one.build.name not in inside]
     likely = (
         [one for one in safe if one.key == "command"]
-        or [one for one in whole if one in safe and not one.build.missing and one.build.name not in inside]
-        or [one for one in whole or safe if one in safe]
+        or [one for one in safe if one.is_prominent or not one.build.missing]
+        or safe
     )
     models: dict[str, Candidate] = {}
     for candidate in likely[:MOST_MODELS]:

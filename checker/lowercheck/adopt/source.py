@@ -43,7 +43,7 @@ def spelled(project: Project, code: Code) -> Build:
     imports |= {f"from {_import_name(owner)} import {named.name}" for owner, named in own.values()}
     return build._replace(
         modules=modules,
-        roots=frozenset(root for one in modules for root in (one.import_root, *project.import_roots(one))),
+        roots=frozenset(root for one in modules for root in (_root(one), *project.import_roots(one))),
         body="".join(f"    {line}\n" for line in sorted(imports)) + f"\n    return {call}\n",
         guessed=tuple(dict.fromkeys(name for one in used for name in one.guessed)),
         arguments=tuple(own)[1:],
@@ -67,8 +67,16 @@ def _text(project: Project, value: Any, used: list[Code], line: str = "") -> str
     return f"float('{value}')" if repr(value) in ("inf", "-inf", "nan") else repr(value)
 
 
+def _root(module: Module) -> PurePosixPath:
+    """A folder without `__init__.py` serves as a package too, which relative imports need."""
+    parts = module.path.parent.parts
+    if module.in_package or not all(map(str.isidentifier, parts)):
+        return module.import_root
+    return PurePosixPath("src" if parts[:1] == ("src",) and parts[1:] else "")
+
+
 def _import_name(module: Module) -> str:
     """Empty for a file that `import` cannot name."""
-    parts = module.path.relative_to(module.import_root).with_suffix("").parts
+    parts = module.path.relative_to(_root(module)).with_suffix("").parts
     is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
     return ".".join(parts).removesuffix(".__init__") if is_name else ""
