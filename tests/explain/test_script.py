@@ -33,6 +33,6 @@ def test_a_correct_program_passes_its_script(tmp_path, target):
             script.render(source.write(graph, graph.whole, 0), load_plan(config).pairs[0].pipeline, failure),
             names,
         )
-    assert "executorch_call_delegate" in str(names["lowered"].exported_program().graph)
+    assert "executorch_call_delegate" in str(names["edge"].exported_program().graph)
     assert names["actual"][0].max() > 0.2
     torch.testing.assert_close(names["actual"][0], names["expected"][0], rtol=0, atol=0.03)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lowercheck.adopt.discovery import Candidate
-from lowercheck.config.backends import TARGETS
+from lowercheck.backends import TARGETS
 from lowercheck.config.document import name_problem
 from lowercheck.config.yaml_text import dumped
 

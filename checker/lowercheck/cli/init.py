@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from lowercheck.adopt.writing import write_config, write_hook, write_schema, write_workflow
-from lowercheck.config.backends import TARGETS
+from lowercheck.backends import TARGETS
 from lowercheck.config.load import CONFIG_NAMES, absolute, config_in
 from lowercheck.config.names import folded, unknown
 from lowercheck.config.yaml_file import shown

@@ -2,8 +2,8 @@
 
 import re
 
+from lowercheck.backends import TARGETS
 from lowercheck.config import forms, values
-from lowercheck.config.backends import TARGETS
 from lowercheck.config.forms import Entries, Form
 from lowercheck.config.names import folded, quoted
 from lowercheck.config.settings import ALL_OPTIONS, SETTINGS

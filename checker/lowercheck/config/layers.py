@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lowercheck.config.backends import OPTIONS
+from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
 from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Tolerance
 from lowercheck.config.quantization import quantization
@@ -36,7 +36,9 @@ def _over(below: Mapping[str, Any], above: Mapping[str, Any]) -> Settings:
 def _partitioner(target: Target, settings: Settings) -> Partitioner:
     start = target.start.partitioner
     given = {
-        name: value for name, value in settings.get("options", {}).items() if name in OPTIONS[start.backend]
+        name: value
+        for name, value in settings.get("options", {}).items()
+        if name in BACKENDS[start.backend].options
     }
     return Partitioner(backend=start.backend, options=dict(sorted((start.options | given).items())))
 

@@ -81,11 +81,7 @@ class Tolerance(Struct, frozen=True, kw_only=True):
 
 
 class Partitioner(Struct, frozen=True, kw_only=True):
-    """A backend with its options.
-
-    vulkan: its compile options; tosa: `spec`; ethos-u: `accelerator`, `system_config`, `memory_mode`,
-    `config_ini` and `extra_flags`; recipe: `function`.
-    """
+    """A backend with its options."""
 
     backend: Backend
     options: dict[str, Any] = {}

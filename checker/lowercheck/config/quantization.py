@@ -1,6 +1,6 @@
 """Whether a pair is quantised, and how.
 
-- Integer targets are quantised and float ones are not; for TOSA, a spec with one profile decides.
+- Integer targets are quantised and float ones are not; a backend's options may decide.
 - `true`, `false`, `weights` and `activations` switch it at any layer.
 - Any other key switches it on in a layer about one target. In a layer that targets share it only adjusts
   those that are quantised, so that a model's calibration data does not quantise its Vulkan build.
@@ -9,7 +9,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lowercheck.config.backends import SCHEMES
+from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
 from lowercheck.config.names import quoted
 from lowercheck.config.plan import Partitioner, Quantize
@@ -21,8 +21,9 @@ _ADVICE = "to set it for one target, use 'per_target' or a variant"
 def quantization(
     target: Target, partitioner: Partitioner, layers: Sequence[Entries], shared: Sequence[Entries]
 ) -> Quantize | None:
-    profiles = {"INT", "FP"} & set(partitioner.options.get("spec", "").split("+"))
-    wanted = profiles == {"INT"} if len(profiles) == 1 else target.start.quantized
+    backend = BACKENDS[partitioner.backend]
+    needed = backend.needs_quantization(partitioner.options)
+    wanted = target.start.quantized if needed is None else needed
     chosen: dict[str, Any] = {}
     deciding = None
     for layer in layers:
@@ -34,7 +35,7 @@ def quantization(
             adjusts_only = any(layer is other for other in shared) and not {"weights", "activations"} & set(
                 setting
             )
-            if not adjusts_only or partitioner.backend == "recipe":
+            if not adjusts_only:
                 wanted, deciding = True, layer
     if not wanted:
         return None
@@ -42,14 +43,16 @@ def quantization(
         return Quantize(**chosen)
 
     name = quoted(target.name)
-    if profiles == {"FP"}:
+    if needed is False:
         raise deciding.error("quantize", f"{name} has no INT profile and cannot be quantised; {_ADVICE}")
-    schemes = SCHEMES[partitioner.backend]
-    if partitioner.backend == "recipe" and set(chosen) - {"calibration"}:
+    schemes = backend.schemes
+    if not schemes:
+        if set(chosen) <= {"calibration"}:
+            return Quantize(**chosen)
         raise deciding.error(
             "quantize", f"the recipe of {name} supplies the quantiser; only 'calibration' applies"
         )
-    if partitioner.backend == "vulkan" and chosen.get("per_channel") is False:
+    if not backend.per_tensor and chosen.get("per_channel") is False:
         raise deciding.error("quantize", f"{name} only quantises per channel; {_ADVICE}")
     weights = chosen.setdefault("weights", "int8")
     if weights not in schemes:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from lowercheck.config.backends import TARGETS
+from lowercheck.backends import TARGETS
 from lowercheck.config.names import folded, quoted, unknown
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.errors import LowercheckError

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
+from lowercheck.backends import BACKENDS
 from lowercheck.config import forms, values
-from lowercheck.config.backends import OPTIONS
 from lowercheck.config.forms import BOOLEAN, Entries, Form
 from lowercheck.config.plan import Allow, KnownFailure
 from lowercheck.config.yaml_file import Node
@@ -89,7 +89,7 @@ _EMIT = forms.record(
 )
 _EXPORT = forms.record(dict.fromkeys(("strict", "int32_inputs", "static_shapes"), BOOLEAN))
 _TOLERANCE = forms.record(dict.fromkeys(("relative", "absolute", "steps"), forms.number(0)))
-ALL_OPTIONS = {name: form for options in OPTIONS.values() for name, form in options.items()}
+ALL_OPTIONS = {name: form for backend in BACKENDS.values() for name, form in backend.options.items()}
 
 SETTINGS: dict[str, Form] = {
     "allow": forms.many(_ALLOW).described("Operators that may stay on the CPU."),

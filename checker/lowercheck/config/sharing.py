@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lowercheck.config.backends import TARGETS
+from lowercheck.backends import BACKENDS, TARGETS
 from lowercheck.config.forms import Entries
 from lowercheck.config.plan import Pair
 
@@ -13,7 +13,7 @@ def check_shared(layer: Entries, pairs: Sequence[Pair]) -> None:
         if not any(option in pair.pipeline.partitioners[0].options for pair in pairs):
             names = ", ".join(dict.fromkeys(pair.target for pair in pairs))
             raise layer["options"].error(option, f"{option!r} is not an option of any target here: {names}")
-        if option in ("spec", "accelerator"):
+        if any(option == backend.hardware_option for backend in BACKENDS.values()):
             _check_distinct(layer["options"], option, pairs)
     setting = layer.get("quantize")
     if isinstance(setting, dict) and not any(pair.pipeline.quantize for pair in pairs):

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from lowercheck.config.backends import OPTIONS, TARGETS, BuiltIn
+from lowercheck.backends import BACKENDS, TARGETS
+from lowercheck.backends.base import Target as BuiltIn
 from lowercheck.config.forms import Entries
 from lowercheck.config.names import folded, quoted, unknown
 from lowercheck.config.plan import Backend, Partitioner
@@ -21,8 +22,8 @@ class Target(NamedTuple):
 def check_options(layer: Entries, target: str, backend: Backend) -> None:
     """Refuse another backend's option in a layer that is about one target."""
     for name in layer.get("options", ()):
-        if name not in OPTIONS[backend]:
-            owner = next(other for other, options in OPTIONS.items() if name in options)
+        if name not in BACKENDS[backend].options:
+            owner = next(other for other in BACKENDS if name in BACKENDS[other].options)
             raise layer["options"].error(name, f"{name!r} is an option of {owner}, not of {quoted(target)}")
 
 
@@ -73,6 +74,5 @@ class Targets:
             raise entry.node.error(f"variant {quoted(name)} needs either 'base' or 'recipe'")
         if base:
             return self.find(base.text, base, trail)
-        return Target(
-            name, BuiltIn(Partitioner(backend="recipe", options={"function": entry["recipe"]}), False)
-        )
+        partitioner = Partitioner(backend="recipe", options={"function": entry["recipe"]})
+        return Target(name, BuiltIn(partitioner, quantized=True))  # if the recipe has a quantiser

@@ -8,32 +8,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from lowercheck.backends.remedy import Offer
 from lowercheck.config.plan import Pair
 from lowercheck.errors import ConfigError
 from lowercheck.explain import outcome
 from lowercheck.explain.paste import Config, Paste, merged
-from lowercheck.explain.remedies import (
-    arm_hardware,
-    arm_int64,
-    decompose,
-    int32_inputs,
-    static_shapes,
-    verifier,
-    vulkan_options,
-)
-from lowercheck.explain.remedies.base import Offer, Remedy
+from lowercheck.explain.remedies import remedies
 from lowercheck.results import Result
 
-# In the order in which they are tried.
-REMEDIES: tuple[Remedy, ...] = (
-    arm_int64,
-    int32_inputs,
-    verifier,
-    static_shapes,
-    vulkan_options,
-    decompose,
-    arm_hardware,
-)
 MOST_FIXES = 2
 _LEAST_SECONDS = 1.0
 
@@ -119,7 +101,7 @@ def _next(
     complete = [trial for trial in promising if _is_fix(start, trial) and not any(_faults(trial))]
     seen = set(taken)
     for parent in sorted(promising, key=_rank):
-        for remedy in REMEDIES if any(_faults(parent)) else ():
+        for remedy in remedies(parent.pair) if any(_faults(parent)) else ():
             for offer in remedy.offers(parent.pair, parent.result):
                 offers = (*parent.offers, offer)
                 titles = frozenset(_titles(offers))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from lowercheck.backends import BACKENDS
 from lowercheck.config.plan import Plan
 from lowercheck.errors import SetupError
 from lowercheck.github import bootstrap
@@ -89,9 +90,7 @@ def _add_with_torch(installer: Installer, *arguments: str | Path) -> None:
 
 
 def _needs_arm_tools(plan: Plan) -> bool:
-    return any(
-        each.backend in ("tosa", "ethos-u") for pair in plan.pairs for each in pair.pipeline.partitioners
-    )
+    return any(BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners)
 
 
 def _describe(python: str) -> Environment:

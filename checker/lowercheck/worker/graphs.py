@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 import torch
 import xxhash
+from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 from torch.utils import _pytree as pytree
 
@@ -30,6 +31,10 @@ def is_call(node: Node) -> bool:
 def is_quantize(name: str) -> bool:
     """True for dequantise operators as well."""
     return bool(_QUANTIZE.match(name))
+
+
+def is_quantized(program: ExportedProgram) -> bool:
+    return any(is_quantize(op_name(node.target)) for node in program.graph.nodes)
 
 
 def mutates(target: Any) -> bool:

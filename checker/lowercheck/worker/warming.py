@@ -17,8 +17,8 @@ from lowercheck.ownership import is_installed
 from lowercheck.worker.compat import shortcuts
 from lowercheck.worker.compat.stacks import keep_user_frames
 from lowercheck.worker.context import Context
+from lowercheck.worker.load.backend_code import lowering_module
 from lowercheck.worker.load.native_reads import track_native_reads
-from lowercheck.worker.targets.base import target
 
 # Slow to import, and known to change nothing in how another model lowers.
 _SHARED = {
@@ -43,8 +43,8 @@ def prepare(context: Context) -> None:
 def warm(context: Context, job: Warm) -> None:
     with torch.no_grad():
         for backend in job.backends:
-            if _first(backend):
-                target(backend).warm()
+            if _first(backend) and hasattr(module := lowering_module(backend), "warm"):
+                module.warm()
         for where in dict.fromkeys(map(_module_of, job.sources)):
             for library in filter(_first, _libraries(context, where)):
                 _preload(context, library)

@@ -1,54 +1,16 @@
-"""The TOSA graph of each Arm partition, and Vela's estimates for it."""
+"""Private names of ExecuTorch's Arm backends. A reproducer may hold copies of these."""
 
-import csv
-import sys
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+import copy
 
-from lowercheck.results import Estimates
-from lowercheck.worker.compat.patching import wrap
-from lowercheck.worker.observe.observations import Observations
+from executorch.exir.lowered_backend_module import LoweredBackendModule
 
-PACKAGE = "executorch.backends.arm.tosa.backend"
+SERIALISE = "executorch.backends.arm.tosa.backend:TOSABackend._preprocess"
+LATE_IMPORTS = ("executorch.backends.arm._passes", "executorch.backends.arm.operators")
 
 
-def observe(seen: Observations) -> None:
-    def serialise(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        result = stock(*args, **kwargs)
-        if seen.current:
-            seen.current.tosa = result.processed_bytes
-        return result
+def tosa_graph(delegate: LoweredBackendModule, spec_class: type) -> bytes:
+    """The graph that a backend which builds on TOSA gave to its compiler."""
+    from executorch.backends.arm.tosa.backend import TOSABackend
 
-    def vela(stock: Callable[..., Any], arguments: list[str]) -> Any:
-        # ExecuTorch splits the arguments at every space, those in the temporary folder's path too.
-        temporary = tempfile.gettempdir()
-        joined = " ".join(arguments).replace(temporary, "\0")
-        arguments = [word.replace("\0", temporary) for word in joined.split(" ")]
-        status = stock(arguments)
-        folder = next(
-            word.partition("=")[2] for word in reversed(arguments) if word.startswith("--output-dir=")
-        )
-        for summary in Path(folder).glob("*summary*.csv"):
-            if seen.current:
-                seen.current.estimates = _estimates(summary)
-        return status
-
-    wrap(f"{PACKAGE}:TOSABackend._preprocess", serialise)
-    if "ethosu.vela.vela" in sys.modules:
-        wrap("ethosu.vela.vela:main", vela)
-
-
-def _estimates(summary: Path) -> Estimates:
-    row = next(csv.DictReader(summary.read_text().splitlines()), {})
-
-    def total(scale: int, *columns: str) -> int | None:
-        values = [float(row[column]) for column in columns if row.get(column)]
-        return round(sum(values) * scale) or None
-
-    return Estimates(
-        sram_bytes=total(1024, "sram_memory_used"),
-        flash_bytes=total(1024, "on_chip_flash_memory_used", "off_chip_flash_memory_used"),
-        cycles=total(1, "cycles_total"),
-    )
+    specs = TOSABackend.filter_tosa_compile_specs(spec_class._from_list(delegate.compile_specs))  # type: ignore[attr-defined]
+    return TOSABackend._preprocess(copy.deepcopy(delegate.original_module), specs).processed_bytes

@@ -4,7 +4,9 @@ import functools
 import importlib
 import importlib.metadata
 import inspect
+import sys
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 from lowercheck.errors import SetupError
@@ -26,22 +28,33 @@ def find(path: str) -> Any:
         raise moved(f"{path} is gone") from error
 
 
-def wrap(path: str, around: Callable[..., Any]) -> None:
-    """From now on a call goes to `around`, with the original function as its first argument."""
+def wrap(path: str, around: Callable[..., Any], *, everywhere: bool = False) -> None:
+    """From now on a call goes to `around`, with the original function as its first argument.
+
+    With `everywhere`, so does a call from a module that has already imported the function.
+    """
     module, _, names = path.partition(":")
     owner, _, name = names.rpartition(".")
-    find(path)
+    stock = find(path)
     wrap_attribute(find(f"{module}:{owner}"), name, around)
+    for other in list(sys.modules.values()) if everywhere and not owner else ():
+        if type(other) is ModuleType and vars(other).get(name) is stock:
+            setattr(other, name, find(path))
 
 
 def wrap_attribute(owner: Any, name: str, around: Callable[..., Any]) -> None:
     raw = inspect.getattr_static(owner, name)
     function = raw.__func__ if isinstance(raw, staticmethod | classmethod) else raw
+    # Hooks are installed again as more is imported, and each must wrap a function only once.
+    hook, hooks = getattr(around, "func", around).__code__, getattr(function, "lowercheck_hooks", ())
+    if hook in hooks:
+        return
 
     @functools.wraps(function)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         return around(function, *args, **kwargs)
 
+    vars(wrapped)["lowercheck_hooks"] = (*hooks, hook)
     setattr(owner, name, wrapped if raw is function else type(raw)(wrapped))
 
 

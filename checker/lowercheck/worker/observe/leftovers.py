@@ -42,8 +42,8 @@ class Leftovers:
     def so_far(self, result: Result) -> None:
         self._group(result, list(range(len(self._calls))))
 
-    def finish(self, result: Result, programs: dict[str, Any], backend: str | None) -> None:
-        """`backend` is that of the target's own partitioner."""
+    def finish(self, result: Result, programs: dict[str, Any], backends: dict[str, str | None]) -> None:
+        """`backends` has that of each method's first partitioner."""
         present: list[int] = []
         harmless: Counter[str] = Counter()
         result.steps, result.delegated_ops = [], 0
@@ -51,7 +51,7 @@ class Leftovers:
             strays = self.add(method, program, tagged=False)
             for node in undelegated.outside(program.graph_module, tagged=False):
                 if graphs.op_name(node.target) == graphs.DELEGATE:
-                    present += self._partition(result, method, node, backend)
+                    present += self._partition(result, method, node, backends.get(method))
                 elif node in strays:
                     present.append(node.meta[_INDEX])
                     result.steps.append(Step(method=method, leftover=present[-1]))

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import inspect
 import time
-import traceback
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -42,7 +41,6 @@ class Track:
 
     program: Any  # the latest that a hook has seen
     revisions: list[Revision] = field(default_factory=list)
-    passes: int = 0
 
 
 @dataclass
@@ -60,6 +58,7 @@ class Recorder:
     def __init__(self, context: Context, *, keep_history: bool, diff_of: str | None) -> None:
         self.stage: PassStage = "edge"
         self.snapshotter = Snapshotter()
+        self.has_seen_a_pass = False
         self.claims: dict[str, bool] = {}  # the team's passes that said "modified": whether any run was
         self._context, self._keep_history, self._diff_of = context, keep_history, diff_of
         self._frames: list[_Frame] = []
@@ -78,6 +77,18 @@ class Recorder:
         if writes and self._keep_history and self.stage == "quantize":  # constant folding runs the writes
             _protect(track)
         return track
+
+    def resume(self, program: ExportedProgram, track: Track) -> None:
+        self._track, track.program = track, program
+        self._follow(program.graph_module, track)
+
+    def rest(self) -> None:
+        """What the next pass gets need not be what the last one left."""
+        self._track = None
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._paused or self._frames) or self.stage == "backend"
 
     @contextlib.contextmanager
     def inside(self, stage: PassStage) -> Iterator[None]:
@@ -116,8 +127,11 @@ class Recorder:
         module, given = _parts(subject)
         if self._paused or module is None or (outer and outer.owner is owner):
             return run()
-        if outer and _is_building_a_pattern():
-            return run()
+        is_alone = self._track is None and not outer  # a script runs it, outside the entry points
+        if is_alone and not self._tracks.get(module):
+            self.stage = "edge"
+            self.begin(subject, "torch.export")
+        self.has_seen_a_pass = True
         track = self._tracks.get(module, self._track)
         if track:
             self._track, track.program = track, given or program or track.program
@@ -145,7 +159,6 @@ class Recorder:
         if track and team and self._keep_history:
             _sign(track, name, before)
         if track:
-            track.passes += 1
             track.revisions[-1].through = name
         changed = bool(frame.changes)
         if outer:
@@ -157,6 +170,8 @@ class Recorder:
         if team and (claimed or changed):
             self.claims[name] = self.claims.get(name, False) or changed or frame.inner_change
         self._report(frame, kind, team, seconds)
+        if is_alone:
+            self.rest()
         return result
 
     def _run(self, frame: _Frame, run: Callable[[], T]) -> tuple[T, float]:
@@ -219,14 +234,6 @@ class Recorder:
                 changed=dict(+frame.changes.changed),
             )
         self._context.send(Ran(run))
-
-
-def _is_building_a_pattern() -> bool:
-    """A pass that calls `to_edge` is making a graph to search for, as two of XNNPACK's do."""
-    return any(
-        frame.f_code.co_name == "to_edge" and frame.f_globals["__name__"].startswith("executorch.")
-        for frame, _ in traceback.walk_stack(inspect.currentframe())
-    )
 
 
 def _parts(subject: Any) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from lowercheck.backends import BACKENDS
 from lowercheck.config.plan import Partitioner, Pipeline
 from lowercheck.worker.shrink.graph import NoReproducer
 
@@ -10,17 +11,13 @@ _PUBLIC = ("executorch.", "torch.", "torchao.")
 
 def public(pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
     """Also returns the settings that were left out."""
-    if any(partitioner.backend == "recipe" for partitioner in pipeline.partitioners):
+    if any(BACKENDS[partitioner.backend].code_options for partitioner in pipeline.partitioners):
         raise NoReproducer("the target's recipe is your own code, so ExecuTorch alone cannot lower for it")
     left_out = [name for name in (*pipeline.passes, *pipeline.setup) if not _is_public(name)]
     partitioners = []
     for partitioner in pipeline.partitioners:
-        options = {name: value for name, value in partitioner.options.items() if not _is_own(name, value)}
+        options = BACKENDS[partitioner.backend].public_options(partitioner.options)
         left_out += [name for name in partitioner.options if name not in options]
-        if "config_ini" in left_out:  # they are names from that file
-            options = {
-                name: options[name] for name in options if name not in ("system_config", "memory_mode")
-            }
         partitioners.append(Partitioner(backend=partitioner.backend, options=options))
     quantize = pipeline.quantize
     if quantize and quantize.calibration:
@@ -36,11 +33,3 @@ def public(pipeline: Pipeline) -> tuple[Pipeline, list[str]]:
 
 def _is_public(reference: str) -> bool:
     return reference.startswith(_PUBLIC) and not reference.partition(":")[0].endswith(".py")
-
-
-def _is_own(option: str, value: object) -> bool:
-    if option == "config_ini":
-        return not str(value).startswith("Arm/")
-    return option.startswith("nn_module_") or (
-        option == "extra_flags" and bool({"/", "\\"} & set(str(value)))
-    )

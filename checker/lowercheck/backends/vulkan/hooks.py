@@ -4,10 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from torch.fx import Node
+
 from lowercheck.worker import graphs
-from lowercheck.worker.compat.backends import note_reason
+from lowercheck.worker.compat.partitioning import note_reason
 from lowercheck.worker.compat.passes import pass_name, pass_owner
-from lowercheck.worker.compat.patching import find, wrap
+from lowercheck.worker.compat.patching import find, wrap, wrap_attribute
 from lowercheck.worker.observe.observations import Observations
 
 PACKAGE = "executorch.backends.vulkan"
@@ -28,7 +30,7 @@ def build_pattern_graphs() -> None:
 def observe(seen: Observations) -> None:
     recorder = seen.recorder
 
-    def skipped(stock: Callable[..., Any], self: Any, node: Any, reason: str) -> None:
+    def skipped(stock: Callable[..., Any], self: Any, node: Node, reason: str) -> None:
         note_reason(node, reason)
 
     def apply_passes(stock: Callable[..., Any], program: Any, passes: list[Any]) -> Any:
@@ -50,7 +52,7 @@ def observe(seen: Observations) -> None:
 
     for name, entry in patterns().items():
         if entry.create_replacement_fn:
-            entry.create_replacement_fn = functools.partial(replace, name, entry.create_replacement_fn)
+            wrap_attribute(entry, "create_replacement_fn", functools.partial(replace, name))
     with recorder.paused():
         build_pattern_graphs()
     wrap(f"{PACKAGE}.partitioner.vulkan_partitioner:VulkanSupportedOperators.log_skip", skipped)
@@ -58,7 +60,7 @@ def observe(seen: Observations) -> None:
     wrap(f"{PACKAGE}.serialization.vulkan_graph_builder:VkGraphBuilder.build_graph", build_graph)
 
 
-def _refusal(node: Any, claimed: bool) -> str | None:
+def _refusal(node: Node, claimed: bool) -> str | None:
     """The partitioner claims the nodes near a pattern without these checks."""
     registry = find(f"{PACKAGE}.op_registry:vulkan_supported_ops")
     target = node.target

@@ -1,8 +1,8 @@
 """What a remedy provides, and the clues that remedies share."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from msgspec import Struct
 
@@ -22,13 +22,8 @@ class Offer(Struct, frozen=True, kw_only=True):
     other_hardware: bool = False
 
 
-class Remedy(Protocol):
-    def offers(self, pair: Pair, result: Result) -> Iterator[Offer]:
-        """What fits the causes in `result`, and is not yet among the settings of `pair`."""
-
-
-def backend_of(pair: Pair) -> str:
-    return pair.pipeline.partitioners[0].backend
+# Gives what fits the causes in the result, and is not yet among the pair's settings.
+Remedy = Callable[[Pair, Result], Iterator[Offer]]
 
 
 def options_of(pair: Pair) -> dict[str, Any]:

@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from lowercheck.config.backends import OPTIONS
+from lowercheck.backends import BACKENDS
 from lowercheck.config.settings import SETTINGS
 
+OPTIONS = {name: backend.options for name, backend in BACKENDS.items()}
 PROBE = r"""
 import dataclasses, inspect, json, re
 from ethosu.vela.architecture_features import Accelerator
@@ -51,7 +52,8 @@ def test_choices(installed, backend, option):
 
 
 def test_emit_fields(installed):
-    assert set(SETTINGS["emit"].schema["properties"]) <= installed["emit"]
+    own = {"initialize_mutable_buffers", "share_mutable_buffers"}
+    assert set(SETTINGS["emit"].schema["properties"]) - installed["emit"] == own
 
 
 def test_no_two_backends_share_an_option():

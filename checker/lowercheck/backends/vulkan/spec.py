@@ -1,11 +1,48 @@
-"""Vulkan's compile options: lifting a restriction, or keeping from the delegate what it cannot take."""
+"""Vulkan's target, options and remedies."""
 
 from collections.abc import Iterator
 
-from lowercheck.config.plan import Pair
-from lowercheck.explain.remedies.base import Offer, backend_of, operators_in_crash, options_of, troubles
+from lowercheck.backends.base import Backend, Target
+from lowercheck.backends.remedy import Offer, operators_in_crash, options_of, troubles
+from lowercheck.config import forms, values
+from lowercheck.config.forms import BOOLEAN
+from lowercheck.config.plan import Pair, Partitioner
 from lowercheck.results import Result
 
+_LAYOUTS = ("WIDTH_PACKED", "HEIGHT_PACKED", "CHANNELS_PACKED")
+_PACKED = ("4W4C", "4H4W", "4W", "4C", "4C1W", "CONV2D")
+_NAMES = forms.converted(forms.many(values.PATTERN), lambda names, _: list(names))
+_OPERATORS = forms.converted(forms.many(values.OPERATOR), lambda names, _: list(names))
+_OPTIONS = {
+    "alias_buffer_mutations": BOOLEAN,
+    "buffer_limit": forms.integer(1),
+    "downcast_64_bit": BOOLEAN,
+    "external_constants_max_data_bytes": values.BYTES,
+    "force_fp16": BOOLEAN,
+    "memory_layout_override": forms.choice(
+        [
+            *(f"TENSOR_{layout}" for layout in _LAYOUTS),
+            *(f"PACKED_INT8_{packing}" for packing in _PACKED),
+            "DEFAULT_LAYOUT",
+        ],
+        {layout: f"TENSOR_{layout}" for layout in _LAYOUTS},
+    ),
+    "nn_module_allowlist": _NAMES,
+    "nn_module_blocklist": _NAMES,
+    "operator_allowlist": _OPERATORS,
+    "operator_blocklist": _OPERATORS,
+    "require_dynamic_shapes": BOOLEAN,
+    "skip_bool_tensors": BOOLEAN,
+    "skip_fusion_patterns": _NAMES,
+    "skip_memory_planning": BOOLEAN,
+    "skip_tag_memory_metadata": BOOLEAN,
+    "small_texture_limits": BOOLEAN,
+    "storage_type_override": forms.choice(["BUFFER", "TEXTURE_3D", "TEXTURE_2D", "DEFAULT_STORAGE"]),
+    "texture_limits": forms.converted(
+        forms.exactly(3, forms.integer(1, 2**32 - 1), "three sizes, as in [2048, 2048, 2048]"),
+        lambda sizes, _: list(sizes),
+    ),
+}
 # Each option's default, and what it costs to go back to it.
 _RESTRICTIONS = {
     "downcast_64_bit": (True, "the GPU computes 64-bit tensors in 32 bits"),
@@ -15,9 +52,8 @@ _RESTRICTIONS = {
 }
 
 
-def offers(pair: Pair, result: Result) -> Iterator[Offer]:
-    if backend_of(pair) != "vulkan":
-        return
+def _other_options(pair: Pair, result: Result) -> Iterator[Offer]:
+    """Lifting a restriction, or keeping from the delegate what it cannot take."""
     options = options_of(pair)
     for name, (default, cost) in _RESTRICTIONS.items():
         if options.get(name, default) != default:
@@ -52,3 +88,17 @@ def offers(pair: Pair, result: Result) -> Iterator[Offer]:
 
 def _option(name: str, value: bool | str, cost: str) -> Offer:
     return Offer(title=f"{name}: {str(value).lower()}", settings={"options": {name: value}}, cost=cost)
+
+
+BACKEND = Backend(
+    backend_id="VulkanBackend",
+    targets={"vulkan": Target(Partitioner(backend="vulkan"))},
+    schemes={"int8": ("float", "dynamic"), "int4": ("dynamic", "float")},
+    per_tensor=False,
+    options=_OPTIONS,
+    public_options=lambda options: {
+        name: options[name] for name in options if not name.startswith("nn_module_")
+    },
+    remedies=(_other_options,),
+    hooked_module="executorch.backends.vulkan",
+)

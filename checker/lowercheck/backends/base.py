@@ -1,0 +1,46 @@
+"""What a backend's `spec.py` declares."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from lowercheck.backends.remedy import Remedy
+from lowercheck.config.forms import Form
+from lowercheck.config.plan import Partitioner
+
+Options = dict[str, Any]
+
+
+class Target(NamedTuple):
+    partitioner: Partitioner
+    quantized: bool = False
+
+
+class Tools(NamedTuple):
+    """Packages that a backend needs besides ExecuTorch."""
+
+    extra: str  # ExecuTorch's extra that installs them
+    modules: tuple[str, ...]
+    newest_python: tuple[int, int]  # that they are published for
+
+
+class Backend(NamedTuple):
+    backend_id: str | None  # of its delegates
+    targets: Mapping[str, Target]
+    # For each type of weights, the activations that go with it; the first is the default.
+    # Empty where the quantiser takes no settings from the config.
+    schemes: Mapping[str, tuple[str, ...]]
+    per_tensor: bool = True  # it takes `per_channel: false`
+    # Whether these options take only quantised models (True), only float ones (False), or both.
+    needs_quantization: Callable[[Options], bool | None] = lambda options: None
+    # No two backends share an option's name, so one `options:` can serve several targets.
+    options: Mapping[str, Form] = MappingProxyType({})
+    hardware_option: str | None = None  # the one that tells its targets apart
+    file_options: tuple[str, ...] = ()  # their values name files that the backend reads
+    code_options: tuple[str, ...] = ()  # their values name the team's code; `lower.recipe` gets the object
+    public_options: Callable[[Options], Options] = dict  # those that a reproducer may show to others
+    remedies: tuple[Remedy, ...] = ()  # tried before the general ones
+    last_remedies: tuple[Remedy, ...] = ()  # and after them
+    has_estimates: bool = False  # of memory and cycles, from its compiler
+    tools: Tools | None = None
+    hooked_module: str | None = None  # once this is imported, the observer installs the folder's `hooks.py`

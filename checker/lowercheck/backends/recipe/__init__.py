@@ -1,0 +1,1 @@
+"""Any other backend, through a function of the team's."""

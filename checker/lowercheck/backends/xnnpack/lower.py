@@ -1,0 +1,30 @@
+"""How a model is exported for XNNPACK."""
+
+import torch
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
+from executorch.backends.xnnpack.utils.configs import get_xnnpack_edge_compile_config
+from executorch.exir.lowered_backend_module import LoweredBackendModule
+
+from lowercheck.backends.base import Options
+from lowercheck.config.plan import Quantize
+from lowercheck.worker.flow import Recipe
+
+
+def recipe(options: Options, quantize: Quantize | None) -> Recipe:
+    made: Recipe = {"partitioner": [XnnpackPartitioner()], "edge_config": get_xnnpack_edge_compile_config()}
+    if quantize:
+        narrow = {"weight_qmin": -8, "weight_qmax": 7} if quantize.weights == "int4" else {}
+        config = xnnpack_quantizer.get_symmetric_quantization_config(
+            is_per_channel=quantize.per_channel, is_dynamic=quantize.activations == "dynamic", **narrow
+        )
+        made["quantizer"] = xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
+    return made
+
+
+def replay(delegate: LoweredBackendModule, args: list[torch.Tensor]) -> list[torch.Tensor]:
+    from executorch.runtime import Runtime
+
+    program = Runtime.get().load_program(delegate.buffer())
+    results = program.load_method("forward").execute([tensor.contiguous() for tensor in args])
+    return [result.clone() for result in results]

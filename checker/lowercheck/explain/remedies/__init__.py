@@ -1,1 +1,0 @@
-"""One module per remedy, each a `base.Remedy`."""

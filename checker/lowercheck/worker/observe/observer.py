@@ -1,0 +1,223 @@
+"""Following programs through ExecuTorch's entry points, whoever calls them and in whatever order."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+from unittest import mock
+
+from executorch.exir import EdgeProgramManager, ExecutorchProgramManager
+from executorch.exir.backend.partitioner import Partitioner
+from torch.export import ExportedProgram
+from torch.fx import GraphModule
+
+from lowercheck import backends
+from lowercheck.results import PassStage, Result, Stage
+from lowercheck.worker import graphs
+from lowercheck.worker.compat import entry_points, partitioning, passes
+from lowercheck.worker.compat.entry_points import Step
+from lowercheck.worker.compat.patching import moved
+from lowercheck.worker.context import Context
+from lowercheck.worker.observe import remarks
+from lowercheck.worker.observe.leftovers import Leftovers
+from lowercheck.worker.observe.observations import Observations
+from lowercheck.worker.observe.recorder import Recorder, Revision, Track
+
+_HISTORY = "lowercheck_history"  # an attribute of each edge manager
+
+
+@dataclass(eq=False)
+class History:
+    """How an edge manager came about. A script may carry on from one manager in several ways."""
+
+    tracks: dict[str, Track]  # each method, until it is partitioned
+    revisions: dict[str, list[Revision]] = field(default_factory=dict)  # of those tracks
+    backends: dict[str, str | None] = field(default_factory=dict)  # of each method's first partitioner
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def continued(self) -> "History":
+        for name, revisions in self.revisions.items():
+            self.tracks[name].revisions = list(revisions)
+        return History(self.tracks, {}, dict(self.backends))
+
+
+class Listener:
+    """Told of a program's progress. `Observer.result` has the facts so far."""
+
+    def quantizing(self, track: Track) -> None:
+        """After the passes that precede quantisation, and before calibration."""
+
+    def began(self, tracks: dict[str, Track]) -> None:
+        """The methods are about to become edge programs."""
+
+    def progressed(self) -> None:
+        """The result has more in it, which is worth keeping in case the process dies."""
+
+    def emitted(self, program: ExecutorchProgramManager) -> None:
+        """The result is complete, but for the numbers."""
+
+
+class Observer:
+    """A process has at most one, since its hooks stay."""
+
+    def __init__(
+        self, context: Context, listener: Listener, *, keep_history: bool, diff_of: str | None
+    ) -> None:
+        self.result = Result(model="", target="")
+        self.recorder = Recorder(context, keep_history=keep_history, diff_of=diff_of)
+        self.seen = Observations(context.ownership, self.recorder, self._partitioned)
+        self._context, self._listener = context, listener
+        self._leftovers = Leftovers(context.ownership)
+        self._history = History({})
+        self._steps: list[str] = []  # the entry points that are under way
+        self._unpartitioned: list[str] = []
+
+    def install(self) -> None:
+        handlers = {
+            "export": self._export,
+            "prepare": self._prepare,
+            "convert": self._convert,
+            "to_edge": self._to_edge,
+            "transform": self._transform,
+            "to_backend": self._to_backend,
+            "to_executorch": self._to_executorch,
+        }
+        for name, handler in handlers.items():
+            entry_points.intercept(name, functools.partial(self._enter, name, handler))
+        self._hook_what_is_imported()
+
+    def conclude(self) -> None:
+        """Add what holds whether or not the program was emitted."""
+        self.result.refused = list(self.seen.refused.values())
+        self.result.findings = remarks.remarks(self.seen)
+
+    def _hook_what_is_imported(self) -> None:
+        passes.observe_passes(self.recorder)
+        partitioning.observe_backends(self.seen)
+        for name, backend in backends.BACKENDS.items():
+            if backend.hooked_module in sys.modules and (hooks := backends.module_of(name, "hooks")):
+                hooks.observe(self.seen)
+
+    def _enter(self, name: str, handler: Callable[[Step], Any], step: Step) -> Any:
+        outer = self._steps[-1] if self._steps else None
+        is_part = outer == "to_edge" and name in ("transform", "to_backend")
+        if self.recorder.is_busy or (outer and not is_part):  # a pass is making a graph to search for
+            with self.recorder.paused():
+                return step()
+        self._steps.append(name)
+        try:
+            if not outer:
+                self._hook_what_is_imported()
+            return handler(step)
+        finally:
+            self._steps.pop()
+            if not outer:
+                self.recorder.rest()
+
+    def _stage(self, stage: Stage, pass_stage: PassStage) -> None:
+        self._context.enter(stage)
+        self.recorder.stage = pass_stage
+
+    def _export(self, step: Step) -> ExportedProgram:
+        with self.recorder.paused():
+            return step()
+
+    def _prepare(self, step: Step) -> GraphModule:
+        self._stage("quantize", "quantize")
+        module, quantizer = step.argument(0), step.argument(1)
+        track, transform = self.recorder.begin(module, "torch.export"), quantizer.transform_for_annotation
+
+        def transform_and_tell(module: GraphModule) -> GraphModule:
+            run = functools.partial(transform, module)
+            module = self.recorder.observe("transform_for_annotation", transform, module, run)
+            self._listener.quantizing(track)
+            return module
+
+        with mock.patch.object(quantizer, "transform_for_annotation", transform_and_tell):
+            return self._convert(step)
+
+    def _convert(self, step: Step) -> GraphModule:
+        self._stage("quantize", "quantize")
+        return self.recorder.observe(step.function.__name__, step.function, step.argument(0), step)
+
+    def _to_edge(self, step: Step) -> EdgeProgramManager:
+        self._stage("lower", "edge")
+        programs = step.argument(0)
+        self._begin(programs if isinstance(programs, dict) else {"forward": programs})
+        return self._made(step())
+
+    def _begin(self, programs: dict[str, ExportedProgram]) -> None:
+        tracks = {
+            name: self.recorder.begin(
+                program, "quantisation" if graphs.is_quantized(program) else "torch.export"
+            )
+            for name, program in programs.items()
+        }
+        self._history = History(tracks)
+        self._listener.began(tracks)
+
+    def _resume(self, step: Step, stage: Stage, pass_stage: PassStage) -> dict[str, ExportedProgram]:
+        """Carry on from the manager whose method is being called. Returns its programs."""
+        manager = step.argument(0)
+        programs = entry_points.programs_of(manager)
+        self._stage(stage, pass_stage)
+        if self._steps[0] == "to_edge":  # as a part of `to_edge_transform_and_lower`
+            self._made(manager)
+        if history := getattr(manager, _HISTORY, None):
+            self._history = history.continued()
+        else:  # the script has put the manager together itself
+            self._begin(programs)
+        for name, program in programs.items():
+            if name in self._history.backends:
+                self.recorder.begin(program, "partitioning")
+            else:
+                self.recorder.resume(program, self._history.tracks[name])
+        return programs
+
+    def _made(self, manager: EdgeProgramManager) -> EdgeProgramManager:
+        history = self._history
+        history.revisions = {name: list(track.revisions) for name, track in history.tracks.items()}
+        setattr(manager, _HISTORY, history)
+        return manager
+
+    def _transform(self, step: Step) -> EdgeProgramManager:
+        self._resume(step, "lower", "edge")
+        return self._made(step())
+
+    def _to_backend(self, step: Step) -> EdgeProgramManager:
+        programs, partitioners = self._resume(step, "lower", "edge"), step.argument(1)
+        self._unpartitioned = list(partitioners if isinstance(partitioners, dict) else programs)
+        return self._made(step())
+
+    def _partitioned(self, partitioner: Partitioner, tagged: ExportedProgram) -> None:
+        name = self._unpartitioned.pop(0) if self._unpartitioned else None
+        if name and name not in self._history.backends:
+            specification = getattr(partitioner, "delegation_spec", None)
+            self._history.backends[name] = specification and specification.backend_id
+            self._leftovers.add(name, tagged, tagged=True)
+            self._leftovers.so_far(self.result)
+            self._listener.progressed()
+
+    def _to_executorch(self, step: Step) -> ExecutorchProgramManager:
+        programs, history = self._resume(step, "lower", "edge"), self._history
+        if not self.recorder.has_seen_a_pass:
+            raise moved("it saw no pass run")
+        self._leftovers.finish(self.result, programs, history.backends)
+        self.result.estimates = remarks.estimates(self.seen)
+        take = self.recorder.snapshotter.take
+        self.seen.final = {name: take(program.graph_module, program) for name, program in programs.items()}
+        self._listener.progressed()
+
+        self._stage("emit", "emit")
+        for program in programs.values():
+            self.recorder.begin(program, "partitioning")
+        emitted = step()
+        self.result.pte_bytes = len(emitted.buffer)
+        self.result.pte_sha256 = hashlib.sha256(emitted.buffer).hexdigest()
+        self.conclude()
+        self._listener.emitted(emitted)
+        return emitted
