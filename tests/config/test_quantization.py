@@ -12,8 +12,8 @@ def config(targets, settings=""):
 @pytest.mark.parametrize(
     ("target", "settings", "expected"),
     [
-        *((target, "", None) for target in ("vulkan", "tosa-fp", "xnnpack", "own")),
-        *((target, "", Quantize()) for target in ("tosa-int", "ethos-u55", "ethos-u85", "example")),
+        *((target, "", None) for target in ("vulkan", "tosa-fp", "xnnpack")),
+        *((target, "", Quantize()) for target in ("tosa-int", "ethos-u55", "ethos-u85", "example", "own")),
         ("vulkan", "quantize: true", Quantize(activations="float")),
         ("vulkan", "quantize: {weights: int4}", Quantize(weights="int4", activations="dynamic")),
         ("xnnpack", "per_target: {xnnpack: {quantize: {per_channel: false}}}", Quantize(per_channel=False)),
@@ -23,6 +23,7 @@ def config(targets, settings=""):
         ("tosa-fp", "options: {spec: TOSA-1.0+INT+FP}", None),
         ("tosa-int", "options: {spec: TOSA-1.0+INT+FP}", Quantize()),
         ("own", "quantize: {calibration: a:data}", Quantize(calibration="a:data")),
+        ("own", "quantize: false", None),
     ],
 )
 def test_scheme(load, target, settings, expected):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
+from lowercheck.backends import BACKENDS
 from lowercheck.config.plan import Pair
 from lowercheck.policy.costs import COSTS
 from lowercheck.results import Evidence, Finding, Result
@@ -36,7 +37,7 @@ _HAS = {
 def budget_findings(result: Result, pair: Pair) -> Iterator[Finding]:
     """A budget that cannot be measured fails, unless a crash or the backend explains that."""
     estimates = result.estimates is not None or any(
-        one.backend == "ethos-u" for one in pair.pipeline.partitioners
+        BACKENDS[one.backend].has_estimates for one in pair.pipeline.partitioners
     )
     for kind, cost, figure, brief, estimated in BUDGETS:
         limit, value = getattr(pair.policy, f"max_{cost}"), COSTS[cost].of(result)

@@ -1,6 +1,5 @@
 """Where torch, torchao and ExecuTorch define the public steps of an export."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -31,11 +30,8 @@ class Step:
     def __call__(self) -> Any:
         return self.function(*self._args, **self._kwargs)
 
-    def argument(self, position: int) -> Any:
-        """However it was passed."""
-        bound = inspect.signature(self.function).bind(*self._args, **self._kwargs)
-        bound.apply_defaults()
-        return list(bound.arguments.values())[position]
+    def argument(self, position: int, keyword: str) -> Any:
+        return self._args[position] if position < len(self._args) else self._kwargs.get(keyword)
 
 
 def programs_of(manager: EdgeProgramManager) -> dict[str, ExportedProgram]:

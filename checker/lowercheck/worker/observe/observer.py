@@ -128,7 +128,7 @@ class Observer:
 
     def _prepare(self, step: Step) -> GraphModule:
         self._stage("quantize", "quantize")
-        module, quantizer = step.argument(0), step.argument(1)
+        module, quantizer = step.argument(0, "model"), step.argument(1, "quantizer")
         track, transform = self.recorder.begin(module, "torch.export"), quantizer.transform_for_annotation
 
         def transform_and_tell(module: GraphModule) -> GraphModule:
@@ -142,11 +142,11 @@ class Observer:
 
     def _convert(self, step: Step) -> GraphModule:
         self._stage("quantize", "quantize")
-        return self.recorder.observe(step.function.__name__, step.function, step.argument(0), step)
+        return self.recorder.observe(step.function.__name__, step.function, step.argument(0, "model"), step)
 
     def _to_edge(self, step: Step) -> EdgeProgramManager:
         self._stage("lower", "edge")
-        programs = step.argument(0)
+        programs = step.argument(0, "programs")
         self._begin(programs if isinstance(programs, dict) else {"forward": programs})
         return self._made(step())
 
@@ -162,7 +162,7 @@ class Observer:
 
     def _resume(self, step: Step, stage: Stage, pass_stage: PassStage) -> dict[str, ExportedProgram]:
         """Carry on from the manager whose method is being called. Returns its programs."""
-        manager = step.argument(0)
+        manager = step.argument(0, "self")
         programs = entry_points.programs_of(manager)
         self._stage(stage, pass_stage)
         if self._steps[0] == "to_edge":  # as a part of `to_edge_transform_and_lower`
@@ -189,7 +189,7 @@ class Observer:
         return self._made(step())
 
     def _to_backend(self, step: Step) -> EdgeProgramManager:
-        programs, partitioners = self._resume(step, "lower", "edge"), step.argument(1)
+        programs, partitioners = self._resume(step, "lower", "edge"), step.argument(1, "partitioner")
         self._unpartitioned = list(partitioners if isinstance(partitioners, dict) else programs)
         return self._made(step())
 
