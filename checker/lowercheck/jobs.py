@@ -125,6 +125,12 @@ class Ran(Struct, tag=True):
     run: PassRun
 
 
+class Assigned(Struct, tag=True):
+    """Variables that the user's code has set. Some may be secrets, as from a .env file."""
+
+    variables: dict[str, str | None]
+
+
 class Built(Struct, tag=True, kw_only=True):
     """The answer to `Build`."""
 
@@ -146,9 +152,11 @@ class Facts(Struct, tag=True, kw_only=True):
     result: Result
     final: bool
     repeatable: bool = True
-    steers_lowering: bool = False  # the model's own code may have had a hand in the lowering
-    layer: Layer = {}
+    steers_lowering: bool = False  # unused
+    # The worker adds these two as it sends.
+    layer: Layer = {}  # what the lowering has read
+    outlines: Layer = {}  # the user's code that has run, in the build too
 
 
 Command = Start | Warm | Fork | Reap | Build | Lower
-Message = Ready | Number | Unusable | Entered | Ran | Built | Facts
+Message = Ready | Number | Unusable | Entered | Ran | Assigned | Built | Facts

@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import shutil
+import socket
 import sqlite3
 import struct
 import subprocess
@@ -68,10 +69,11 @@ def safetensors_file(path, k):
         ("K", "K = json.load(open('k.json'))", "pass", "k.json", "{}"),
         ("int(pathlib.Path(__file__).with_name('k').read_text())", "", "pass", "k", "{}"),
         ("K", "import numpy\nK = int(numpy.loadtxt('k' + '.txt'))", "pass", "k.txt", "{}"),
-        ("K", "K = int(subprocess.check_output('cat k', shell=True))", "pass", "k", "{}"),
+        ("K", "import io\nK = int(io.FileIO(chr(107)).read())", "pass", "k", "{}"),
+        ("K", "import linecache\nK = int(linecache.getline(chr(107), 1))", "pass", "k", "{}"),
+        ("K", "K = int(os.read(os.open('k', 0, dir_fd=os.open('d', 0)), 1))", "pass", "d/k", "{}"),
         ("K", "import runpy\nK = runpy.run_path('k.py')['K']", "pass", "k.py", "K = {}"),
         ("K", "import pkgutil\nK = int(pkgutil.get_data('model', 'k'))", "pass", "k", "{}"),
-        ("K", LOADER, "pass", "k", "{}"),
         ("K", "try: open('k', 'x')\nexcept OSError: K = int(open('k').read())", "pass", "k", "{}"),
     ],
 )
@@ -82,6 +84,47 @@ def test_an_edit_of_the_same_size_and_time_is_noticed(repo, k, top, forward, fil
     assert (k_of(repo), k_of(repo)) == ((2, False), (2, True))
     os.utime(repo.write(file, text.format(3)), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert k_of(repo) == (3, False)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "K = int(subprocess.check_output('cat k', shell=True))",
+        "import click\nK = int(click.edit('', editor='cp k', require_save=False))",  # by an installed helper
+        LOADER,
+        "import socket\nsocket.create_connection(('127.0.0.1', PORT)).close()\nK = 2",
+    ],
+)
+def test_what_cannot_be_looked_up_is_lowered_on_every_run(repo, top):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        model(repo, "K", top.replace("PORT", str(server.getsockname()[1])))
+        repo.write("k", "2")
+        assert (k_of(repo), k_of(repo)) == ((2, False), (2, False))
+
+
+def test_a_checkpoint_that_is_chosen_by_its_time(repo, monkeypatch):
+    model(repo, "int(max(os.scandir('runs'), key=lambda entry: entry.stat().st_mtime).name)")
+    for k in (2, 3):
+        os.utime(repo.write(f"runs/{k}", ""), (k, k))
+    assert (k_of(repo), needs_no_worker(repo, monkeypatch)) == ((3, False), True)
+    os.utime(repo.path / "runs/2", (4, 4))
+    assert k_of(repo) == (2, False)
+
+
+def test_no_entry_of_the_first_release_is_found(repo, monkeypatch):
+    """It cached a pass for a check that died."""
+    model(repo, 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("lowercheck.cache.entries._FORMAT", 2)
+        repo.check_one()
+    assert k_of(repo) == (2, False)
+
+
+def test_a_function_that_only_a_tracer_reads(repo):
+    for k in (2, 3):
+        model(repo, k)
+        result = repo.check_one(CONFIG + "numerics: false\nexport: {strict: true}")
+        assert result.leftovers[0].tensors.endswith(f"[{k}]")
 
 
 def test_weights_read_by_safetensors_or_torch(repo):
@@ -268,15 +311,6 @@ def test_an_edit_to_what_a_teams_pass_imports(repo, model_imports):
     assert repo.check_one().error.pass_ == "check"
 
 
-def test_a_model_file_that_steers_executorch_is_part_of_the_lowering(repo):
-    top = (
-        "from executorch.backends.vulkan import op_registry\nif {}: op_registry.vulkan_supported_ops.clear()"
-    )
-    for cleared, leftovers in ((False, 1), (True, 2)):
-        model(repo, 2, top.format(cleared), "x = x.tanh()")
-        assert len(repo.check_one().leftovers) == leftovers
-
-
 def test_a_library_that_steers_executorch_comes_and_goes(repo, tmp_path):
     steer = (
         "from executorch.backends.vulkan import op_registry\nclear = op_registry.vulkan_supported_ops.clear"
@@ -305,13 +339,6 @@ def test_the_cache_hides_only_itself_from_git(repo, monkeypatch):
     subprocess.run(["git", "init", "-q"], cwd=repo.path, check=True)
     listed = subprocess.check_output(["git", "status", "--porcelain"], cwd=repo.path, text=True)
     assert listed == "?? lowercheck.yaml\n?? model.py\n"
-
-
-def test_a_model_file_that_begins_to_steer_executorch(repo):
-    steer = "from executorch.backends.vulkan import op_registry\nop_registry.vulkan_supported_ops.clear()"
-    for top, leftovers in (("", 1), (steer, 2)):
-        model(repo, 2, top, "x = x.tanh()")
-        assert len(repo.check_one().leftovers) == leftovers
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 from lowercheck.results import Fault, Numerics
-from lowercheck.run.deaths import fail_check
+from lowercheck.run.deaths import fail_check, is_repeatable
 from lowercheck.run.process import Died
 
 LOG = "loaded\nError: no shader\nFatal Python error: Aborted\n\nStack (most recent call first):\n error.py"
@@ -11,3 +11,9 @@ def test_wrong_numbers_outlive_a_later_abort():
     fail_check(numerics, Died("SIGABRT", "it died"), LOG)
     assert (numerics.status, numerics.reason, numerics.faults[0]) == ("mismatch", "too large", wrong)
     assert (numerics.faults[1].kind, numerics.faults[1].reason) == ("abort", "it died. Error: no shader")
+
+
+def test_a_death_that_load_may_have_caused_does_not_last():
+    assert is_repeatable(Died("SIGABRT", ""), LOG)
+    assert not is_repeatable(Died("SIGABRT", ""), "terminate called after throwing 'std::bad_alloc'")
+    assert not any(is_repeatable(Died(kind, ""), LOG) for kind in ("Timeout", "Killed", "SIGBUS", "Exit"))

@@ -1,6 +1,10 @@
 """What a run can depend on. A dependency is a key, `KIND:NAME`, whose value can be looked up at any time.
 
 Workers note the value when they first touch the thing. The cache looks it up again, without torch.
+
+The kinds that name a path: the content of a `file`, or of an imported `source`; its `outline`; whether it
+`exists`; its `size`; its `status`, with its times; a `link`'s target; a folder's `entries`, or their `times`
+too; and what an import would find for a `module`.
 """
 
 import hashlib
@@ -26,6 +30,7 @@ SESSION_VARIABLES = re.compile(
 INCIDENTAL_VARIABLES = re.compile(
     rf"{SESSION_VARIABLES.pattern}|(GIT|GITHUB|RUNNER|PRE_COMMIT|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
 )
+_NOT_ENTRIES = ("__pycache__", ".lowercheck_cache", ".git")
 _PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
 
 
@@ -36,6 +41,15 @@ def digest(content: bytes) -> str:
 def file_digest(path: str) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+def _status(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _entry(entry: os.DirEntry[str], kind: str) -> str:
+    times = _status(entry.stat()) if kind == "times" and (entry.is_file() or entry.is_dir()) else ""
+    return f"{entry.name}/{entry.is_dir()}/{times}"
 
 
 class Observer:
@@ -77,9 +91,16 @@ class Observer:
             names = (name for name in self._environment if not INCIDENTAL_VARIABLES.fullmatch(name))
             return digest(os.fsencode("\0".join(sorted(names))))
         try:
-            return self._of_path(kind, self.path(name))
-        except (OSError, ValueError):
+            return self._outline(name) if kind == "outline" else self._of_path(kind, self.path(name))
+        except (OSError, ValueError, SyntaxError, RecursionError):
             return ABSENT
+
+    def _outline(self, name: str) -> str:
+        from lowercheck.cache.outline import outline  # a run with no edit is spared the import
+
+        idle, _, name = name.partition(":")
+        with open(self.path(name), "rb") as file:
+            return digest(outline(file.read(), set(idle.split())))
 
     def _of_path(self, kind: str, path: str) -> str:
         if kind == "module":
@@ -87,15 +108,18 @@ class Observer:
         if kind == "link":
             target = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
             return digest(os.fsencode(self.name(target)))
-        if kind == "entries":
-            names = sorted(set(os.listdir(path)) - {"__pycache__", ".lowercheck_cache", ".git"})
-            return digest(os.fsencode("\0".join(names)))
+        if kind in ("entries", "times"):
+            with os.scandir(path) as found:
+                entries = [_entry(entry, kind) for entry in found if entry.name not in _NOT_ENTRIES]
+            return digest(os.fsencode("\0".join(sorted(entries))))
         status = os.stat(path)
-        if kind == "status":
-            return f"{status.st_size} {status.st_mtime_ns}"
+        if kind in ("status", "size"):
+            return _status(status) if kind == "status" else str(status.st_size)
         if stat.S_ISDIR(status.st_mode):
             return "folder"
-        return self._hash_file(path, status) if kind == "file" and stat.S_ISREG(status.st_mode) else "file"
+        if kind == "exists" or path == os.devnull:
+            return "file"
+        return self._hash_file(path, status) if stat.S_ISREG(status.st_mode) else UNKNOWABLE  # a pipe, say
 
     def _module(self, path: str) -> str:
         """What an import of this path's last part would find in its folder."""

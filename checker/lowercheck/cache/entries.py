@@ -1,8 +1,8 @@
 """Facts from earlier runs, at two levels.
 
 1. Nothing that the pair's run touched has changed. This needs no torch.
-2. The model was built again and hands the lowering the same program, and nothing that the lowering
-   itself touched has changed.
+2. Only the user's source has changed, and none of the code that ran. The model, built again, also hands
+   the lowering the same program: a tracer can read a function without running it.
 """
 
 import os
@@ -20,13 +20,14 @@ from lowercheck.config.plan import Pair
 from lowercheck.jobs import Built, Layer, Line, Project
 from lowercheck.results import PassRun, Result
 
-_FORMAT = 2  # entries made under other rules are never found
+_FORMAT = 3  # entries made under other rules are never found
 _KEPT = 32  # for each pair, so that an afternoon's edits do not evict the base
 
 
 class _Entry(msgspec.Struct):
-    model: str  # the layer of what the model read
-    lowering: list[str]  # the layers that the lowering depends on
+    sources: str  # the layer of the user's modules
+    outlines: str | None  # which stands in for it at level 2
+    layers: list[str]  # all else that was read
     fingerprint: str
     facts: str
 
@@ -53,24 +54,31 @@ class Cache:
         self._lock = threading.RLock()
         self.consulted: Layer = {}  # all that the facts of this run rest on
 
-    def has_seen(self, pair: Pair) -> bool:
-        return bool(self._entries(pair))
-
     def unchanged(self, pair: Pair) -> Result | None:
         for entry in self._entries(pair):
-            if all(map(self._holds, [entry.model, *entry.lowering])) and (facts := self._facts(entry)):
+            if all(map(self._holds, [entry.sources, *entry.layers])) and (facts := self._facts(entry)):
                 return _result(facts, self._with_passes)
         return None
 
-    def same_program(self, pair: Pair, built: Built, libraries: list[Layer]) -> Result | None:
+    def needs_lowering(self, pair: Pair) -> bool:
+        """True when that is known before the model is built."""
+        return not any(map(self._runs_the_same, self._entries(pair)))
+
+    def same_program(self, pair: Pair, built: Built) -> Result | None:
         for entry in self._entries(pair):
-            same = entry.fingerprint == built.fingerprint and all(map(self._holds, entry.lowering))
-            if same and (facts := self._facts(entry)):
-                result = _result(facts, True)
-                lines = msgspec.json.decode(facts.lines, type=list[Line | None])
-                if relocate(result, lines, built.lines, self._unedited(entry)):
-                    self._add(pair, built, [*entry.lowering, *map(self._save, libraries)], result)
-                    return result
+            same = entry.fingerprint == built.fingerprint and self._runs_the_same(entry)
+            before = self._store.read(f"layers/{entry.sources}", Layer) if same else None
+            # The build must have read the very files whose outlines were looked up.
+            if before is None or not self._are_current(built.own) or not (facts := self._facts(entry)):
+                continue
+            sources = {key: self._value(key) for key in before}
+            edited = [
+                key.partition(":")[2].replace(os.sep, "/") for key in before if before[key] != sources[key]
+            ]
+            result, lines = _result(facts, True), msgspec.json.decode(facts.lines, type=list[Line | None])
+            if relocate(result, lines, built.lines, edited):
+                self._add(pair, msgspec.structs.replace(entry, sources=self._save(sources)), built, result)
+                return result
         return None
 
     def steady(self, layer: Layer) -> Layer:
@@ -81,17 +89,24 @@ class Cache:
                 key: value if observer.value(key) == value else UNKNOWABLE for key, value in layer.items()
             }
 
-    def remember(self, pair: Pair, built: Built, lowering: list[Layer], result: Result) -> None:
-        self._add(pair, built, [self._save(layer) for layer in lowering], result)
+    def remember(
+        self, pair: Pair, built: Built, layers: list[Layer], outlines: Layer | None, result: Result
+    ) -> None:
+        if any(UNKNOWABLE in layer.values() for layer in layers):
+            return  # it would never hold, and would evict one that may
+        sources = {
+            key: value for layer in layers for key, value in layer.items() if key.startswith("source:")
+        }
+        rest = ({key: value for key, value in layer.items() if key not in sources} for layer in layers)
+        saved = list(dict.fromkeys(map(self._save, filter(None, rest))))
+        outlined = None if outlines is None else self._save(outlines)
+        self._add(pair, _Entry(self._save(sources), outlined, saved, built.fingerprint, ""), built, result)
 
     def close(self) -> None:
         self._digests.save()
 
-    def _unedited(self, entry: _Entry) -> set[str]:
-        layers = (self._store.read(f"layers/{name}", Layer) or {} for name in (entry.model, *entry.lowering))
-        with self._lock:
-            current = [item[0] for layer in layers for item in layer.items() if self._is_current(item)]
-        return {key.removeprefix("file:").replace(os.sep, "/") for key in current}
+    def _runs_the_same(self, entry: _Entry) -> bool:
+        return entry.outlines is not None and all(map(self._holds, [entry.outlines, *entry.layers]))
 
     def _name(self, pair: Pair) -> str:
         key = (self._salt, pair.model, pair.target, pair.source, pair.pipeline)
@@ -103,13 +118,14 @@ class Cache:
     def _facts(self, entry: _Entry) -> _Facts | None:
         return self._store.read(f"facts/{entry.facts}", _Facts)
 
-    def _add(self, pair: Pair, built: Built, lowering: list[str], result: Result) -> None:
+    def _add(self, pair: Pair, entry: _Entry, built: Built, result: Result) -> None:
         lines, passes = (msgspec.Raw(msgspec.json.encode(part)) for part in (built.lines, result.passes))
         facts = msgspec.json.encode(_Facts(msgspec.structs.replace(result, passes=[]), lines, passes))
-        layers = list(dict.fromkeys(lowering))
-        entry = _Entry(self._save(built.own), layers, built.fingerprint, digest(facts))
+        entry.facts = digest(facts)
         self._store.write(f"facts/{entry.facts}", msgspec.Raw(facts))
-        older = [old for old in self._entries(pair) if (old.model, old.lowering) != (entry.model, layers)]
+        older = [
+            old for old in self._entries(pair) if (old.sources, old.layers) != (entry.sources, entry.layers)
+        ]
         self._store.write(self._name(pair), [entry, *older][:_KEPT])
 
     def _save(self, layer: Layer) -> str:
@@ -125,18 +141,19 @@ class Cache:
         with self._lock:
             if name not in self._verdicts:
                 layer = self._store.read(f"layers/{name}", Layer)
-                self._verdicts[name] = layer is not None and all(map(self._is_current, layer.items()))
+                self._verdicts[name] = layer is not None and self._are_current(layer)
                 if layer and self._verdicts[name]:
                     self.consulted |= layer
             return self._verdicts[name]
 
-    def _is_current(self, dependency: tuple[str, str]) -> bool:
-        key, value = dependency
-        if value == UNKNOWABLE:
-            return False
+    def _are_current(self, layer: Layer) -> bool:
+        with self._lock:
+            return all(value != UNKNOWABLE and self._value(key) == value for key, value in layer.items())
+
+    def _value(self, key: str) -> str:
         if key not in self._values:
             self._values[key] = self._observer.value(key)
-        return self._values[key] == value
+        return self._values[key]
 
 
 def _result(facts: _Facts, with_passes: bool) -> Result:

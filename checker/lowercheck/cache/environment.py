@@ -19,6 +19,8 @@ _WITHHELD = re.compile(
 )
 # A thread pool does not survive a fork, and one thread keeps sums in one order.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_PYTHON_SETTINGS = ("PATH", "OPTIMIZE", "WARNINGS", "HASHSEED")
+_NATIVE = ("ATEN_", "PYTORCH_", "ONEDNN_", "VK_", "LD_PRELOAD")  # read by native code, unseen
 _REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
 
 
@@ -57,7 +59,8 @@ class Installation:
         """Changes with any install, upgrade or removal, but not with the checkout's path."""
         # Python reads these itself. Without assertions, or with warnings as errors, passes behave otherwise.
         variables = worker_variables()
-        settings = [variables.get(f"PYTHON{name}", "") for name in ("PATH", "OPTIMIZE", "WARNINGS")]
+        settings = [variables.get(f"PYTHON{name}", "") for name in _PYTHON_SETTINGS]
+        settings += [f"{name}={variables[name]}" for name in sorted(variables) if name.startswith(_NATIVE)]
         parts = [os.fsencode(part) for part in (sys.version, sys.platform, *settings)]
         for entry in self._entries:
             parts.append(os.fsencode(entry.name))

@@ -12,6 +12,7 @@ from typing import NoReturn
 import click
 
 from lowercheck.errors import LowercheckError
+from lowercheck.masking import mask
 from lowercheck.version import VERSION
 
 # Each is a module beside this one with a `command`, imported only when it is used.
@@ -54,9 +55,9 @@ def run(args: list[str]) -> int:
     except (LowercheckError, OSError) as error:
         click.echo(f"error: {error}", err=True)
     except Exception as error:
-        click.echo(f"error: a bug in lowercheck: {type(error).__name__}: {error}", err=True)
+        click.echo(f"error: a bug in lowercheck: {type(error).__name__}: {mask(str(error))}", err=True)
         with tempfile.NamedTemporaryFile("w", prefix="lowercheck-", suffix=".log", delete=False) as log:
-            traceback.print_exc(file=log)
+            log.write(mask(traceback.format_exc()))
         click.echo(f"The traceback is in {log.name}", err=True)
     return 2
 

@@ -20,7 +20,7 @@ from lowercheck.jobs import Layer, Project
 from lowercheck.run.engine import Engine
 
 # Variables, installed files, and what the system rewrites all the time.
-_NOT_SAVED = re.compile(r"variable|checkout|\w+:(\$|/proc/|/sys/)")
+_NOT_SAVED = re.compile(r"variable|checkout|unknown|outline|\w+:(\$|/proc/|/sys/)")
 _POLL_SECONDS = 0.05
 _PATIENCE = 3  # checks in a row during which a file may change, before the model is taken to write it
 

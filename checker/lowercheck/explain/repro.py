@@ -16,6 +16,7 @@ import msgspec
 from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Reproducer, Reproduction
+from lowercheck.masking import mask
 from lowercheck.results import Result
 
 _WITHOUT_LOWERCHECK = (
@@ -57,7 +58,10 @@ def reproduce(
         if crash := lower(Extras(reproducer=request)).error:
             return Reproduction(problem=f"shrinking stopped with {crash.type}: {crash.message}")
         made = msgspec.json.decode((draft / Reproduction.FILE).read_bytes(), type=Reproduction)
+        if (script := draft / Reproduction.SCRIPT).exists():
+            script.write_text(mask(script.read_text(encoding="utf-8")), encoding="utf-8")
         made.problem = made.problem or _run(draft, made, timeout)
+        made.problem = made.problem and mask(made.problem)
         if made.problem is None:
             made.files = [_deliver(draft / name, folder) for name in made.files]
         else:

@@ -9,7 +9,9 @@ from lowercheck.results import Crash, Fault, Numerics
 from lowercheck.run.process import Died
 
 FROM_OUTSIDE = ("Killed", "SIGTERM", "SIGINT", "SIGHUP", "SIGBUS", "SIGXCPU")
-REPEATABLE = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
+_FROM_INSIDE = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
+# A library that is refused memory, a thread or disk aborts like any other, and only its words tell.
+_SHORTAGE = re.compile(r"bad_alloc|allocate memory|out of memory|No space left|temporarily unavailable", re.I)
 _STACK_DUMP = re.compile(r"Fatal Python error: |^Stack \(most recent call first\)", re.MULTILINE)
 _TELLING = re.compile(r"error|fail|assert|abort|fatal|exception|what\(\)|invalid|corrupt|^[EF] \d", re.I)
 _LOG_PREFIX = re.compile(r"^[DIEF] [\d:.]+ (executorch:)?")  # its time would differ from run to run
@@ -27,6 +29,11 @@ def crash(death: Died, place: Entered, log: str, project: Project) -> Crash:
             found.file, found.line = Path(os.path.relpath(path, project.folder)).as_posix(), int(line)
             break
     return found
+
+
+def is_repeatable(death: Died, log: str) -> bool:
+    """False where the machine's load may be the cause."""
+    return death.kind in _FROM_INSIDE and not _SHORTAGE.search(log)
 
 
 def fail_check(numerics: Numerics, death: Died, log: str) -> None:

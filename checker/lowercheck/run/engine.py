@@ -15,6 +15,7 @@ from lowercheck.cache.store import Store, cache_folder
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Extras, Layer, Project, Warm
+from lowercheck.masking import Secrets
 from lowercheck.results import Result
 
 if TYPE_CHECKING:
@@ -87,8 +88,9 @@ class Engine:
         if store.problem:
             self.notes.append(f"The cache and logs were not saved: {store.problem}")
         linecache.clearcache()
+        secrets = Secrets(os.environ)
         for pair in pairs:
-            _complete(found[id(pair)], pair, plan, store, with_passes)
+            _complete(found[id(pair)], pair, plan, store, secrets, with_passes)
             if extras.emit and found[id(pair)].pte_sha256 is None:  # an earlier one must not pass for today's
                 Path(extras.emit, pair.file_name).unlink(missing_ok=True)
         return [found[id(pair)] for pair in pairs]
@@ -159,13 +161,16 @@ def project_of(plan: Plan, root: Path | None, work_tree: Path | None = None) -> 
     )
 
 
-def _complete(result: Result, pair: Pair, plan: Plan, store: Store, with_passes: bool) -> None:
+def _complete(
+    result: Result, pair: Pair, plan: Plan, store: Store, secrets: Secrets, with_passes: bool
+) -> None:
     """Add what must never come from the cache, because it changes while the facts hold."""
     for item in located(result):
         if item.file is None:
             item.file, item.line = plan.path.name, pair.line or None
         elif item.line:
-            item.code = linecache.getline(str(plan.root / item.file), item.line).rstrip()[:500] or None
+            code = linecache.getline(str(plan.root / item.file), item.line)
+            item.code = secrets.mask(code).rstrip()[:500] or None
     if result.error and result.error.log:
         log = store.folder / result.error.log
         nearby = log.is_relative_to(Path.cwd())

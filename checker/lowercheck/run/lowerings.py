@@ -17,14 +17,14 @@ from lowercheck.config.plan import Pair
 from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
 from lowercheck.results import Crash, Numerics, PassRun, Result
 from lowercheck.run import deaths
-from lowercheck.run.capacity import WORKER_BYTES, cores
+from lowercheck.run.capacity import WORKER_BYTES, cores, free_memory
 from lowercheck.run.pool import Pool, can_fork
 from lowercheck.run.process import Died, Worker
 from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job, Schedule
 
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
-_SPARE_DISK_BYTES = 16 * 2**20
+_SPARE_BYTES = 64 * 2**20
 
 
 @dataclass
@@ -48,7 +48,6 @@ class Lowerings:
     finished: Callable[[Pair, Result], None]
     forking: bool = True
     touched: Layer = field(default_factory=dict)
-    _lowered_any: bool = False
 
     def run(self, pairs: list[Pair], jobs: int | None) -> None:
         self.forking = self.forking and can_fork()
@@ -91,9 +90,9 @@ class Lowerings:
                 result.numerics = Numerics(reason="the model did not lower")
                 self._keep_log(result, *([worker] if worker else []))
                 if self.cache and built.repeatable and not _ran_short(result, built):
-                    self.cache.remember(pair, built, libraries, result)
+                    self.cache.remember(pair, built, [built.own, *libraries], None, result)
                 self.finished(pair, result)
-            elif self.cache and (known := self.cache.same_program(pair, built, libraries)):
+            elif self.cache and (known := self.cache.same_program(pair, built)):
                 self.finished(pair, known)
             else:
                 left.append(pair)
@@ -101,7 +100,6 @@ class Lowerings:
             return []
         if not left:
             worker.end()
-        self._lowered_any |= bool(left)
         # A fork has none of the model's threads, and would wait for them for ever.
         forking = self.forking and built.forkable
         left, later = (left, []) if forking else (left[:1], left[1:])
@@ -113,10 +111,7 @@ class Lowerings:
         return jobs if self.forking or not jobs else jobs[0].run()
 
     def _warming(self, pairs: list[Pair]) -> Warm:
-        # After an edit most models turn out the same, so a backend is warmed only once it looks needed.
-        likely = [
-            pair for pair in pairs if self._lowered_any or not (self.cache and self.cache.has_seen(pair))
-        ]
+        likely = [pair for pair in pairs if not self.cache or self.cache.needs_lowering(pair)]
         backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
         return Warm(backends=sorted(backends), sources=[pairs[0].source])
 
@@ -141,7 +136,7 @@ class Lowerings:
                     facts = message
         except Died as death:
             lowered = facts.result.pte_sha256 is not None
-            facts.repeatable &= lowered and death.kind in deaths.REPEATABLE
+            facts.repeatable &= lowered and deaths.is_repeatable(death, _log(worker))
             if not lowered:
                 facts.result.error = facts.result.error or self._crash(death, place, pair, worker)
                 facts.result.numerics = Numerics(reason="the model did not lower")
@@ -161,12 +156,8 @@ class Lowerings:
         self._touch(facts.layer)
         self._keep_log(facts.result, model.worker, worker)
         if self.cache and facts.repeatable and not _ran_short(facts.result, model.built):
-            layers = [
-                *model.libraries,
-                self.cache.steady(facts.layer),
-                *[model.built.own] * facts.steers_lowering,
-            ]
-            self.cache.remember(pair, model.built, layers, facts.result)
+            layers = [model.built.own, *model.libraries, self.cache.steady(facts.layer)]
+            self.cache.remember(pair, model.built, layers, facts.outlines, facts.result)
         self.finished(pair, facts.result)
         return []
 
@@ -177,7 +168,7 @@ class Lowerings:
 
     def _keep_log(self, result: Result, *workers: Worker) -> None:
         if result.error:
-            text = b"".join(worker.output() for worker in dict.fromkeys(workers))
+            text = "".join(worker.output() for worker in dict.fromkeys(workers)).encode()
             name = f"logs/{digest(text)}.log"
             result.error.log = name if self.store.write_bytes(name, text) else None
 
@@ -189,7 +180,7 @@ class Lowerings:
 
 
 def _log(worker: Worker | None) -> str:
-    return worker.output().decode(errors="replace") if worker else ""
+    return worker.output() if worker else ""
 
 
 def _advised(death: Died, pair: Pair) -> Died:
@@ -198,13 +189,14 @@ def _advised(death: Died, pair: Pair) -> Died:
 
 
 def _ran_short(result: Result, built: Built) -> bool:
-    """Whether a full disk may be why the pair, or its numeric check, did not finish."""
+    """Whether a lack of time, memory or disk may be why the pair, or its numeric check, did not finish."""
+    if any(fault.kind in ("timeout", "unfinished") for fault in result.numerics.faults):
+        return True
     if not result.error and result.numerics.status == "match":
         return False
-    # A native tool reports a full disk in words of its own, so the disk itself is asked.
-    free = shutil.disk_usage(tempfile.gettempdir()).free
-    needed = _SPARE_DISK_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
-    return free < needed or "No space left" in (result.numerics.reason or "")
+    # A native tool reports these in words of its own, so the machine itself is asked.
+    free = min(shutil.disk_usage(tempfile.gettempdir()).free, free_memory())
+    return free < _SPARE_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
 
 
 def _build_command(pair: Pair) -> Build:

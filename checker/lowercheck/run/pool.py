@@ -37,7 +37,7 @@ class Pool:
         except Died as death:
             if death.kind == "Killed":
                 raise
-            last = worker.output().decode(errors="replace").strip().rpartition("\n")[2]
+            last = worker.output().strip().rpartition("\n")[2]
             raise SetupError(f"cannot import torch and ExecuTorch: {death}. {last}") from death
         return worker, [ready.layer]
 

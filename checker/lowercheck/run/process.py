@@ -16,9 +16,11 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
+from lowercheck.cache.dependencies import UNKNOWABLE
 from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import SetupError
-from lowercheck.jobs import Command, Fork, Message, Number, Reap, Unusable
+from lowercheck.jobs import Assigned, Command, Fork, Message, Number, Reap, Unusable
+from lowercheck.masking import Secrets
 from lowercheck.process_tree import kill_descendants
 
 MAX_LOG_BYTES = 8 * 2**20
@@ -40,6 +42,7 @@ class Worker:
     ) -> None:
         self.log = log
         self.parent = parent
+        self._secrets: Secrets = parent._secrets if isinstance(parent, Worker) else Secrets(os.environ)
         self._connection, self._process = connection, psutil.Process(pid)
         self._talking = threading.RLock()
         self._status: int | None = None
@@ -105,6 +108,10 @@ class Worker:
                 alive = self.alive
                 if self._connection.poll(0.1 if alive else 0):
                     message: Message = _DECODER.decode(self._connection.recv_bytes())
+                    if isinstance(message, Assigned):
+                        self._secrets.learn(message.variables)
+                        continue
+                    message = self._masked(message)
                     if isinstance(message, Unusable):
                         self.end()  # it answers nothing more
                         raise SetupError(message.message)
@@ -149,13 +156,23 @@ class Worker:
             self._connection.close()
         return self._status
 
-    def output(self) -> bytes:
+    def output(self) -> str:
         try:
             with self.log.open("rb") as file:
                 file.seek(max(0, self.log.stat().st_size - MAX_LOG_BYTES))
-                return file.read(MAX_LOG_BYTES)
+                return self._secrets.mask(file.read(MAX_LOG_BYTES).decode(errors="replace"))
         except OSError:
-            return b""
+            return ""
+
+    def _masked(self, message: Message) -> Message:
+        """All that a worker says passes through here or `output`, before anything keeps it."""
+        message = self._secrets.mask_all(message)
+        for layer in msgspec.structs.astuple(message):
+            if isinstance(layer, dict):
+                for key in [key for key in layer if ":$" not in key and self._secrets.mask(key) != key]:
+                    del layer[key]
+                    layer["unknown:a path with a secret in it"] = UNKNOWABLE
+        return message
 
     def _dump_stack(self) -> None:
         if sys.platform != "win32":

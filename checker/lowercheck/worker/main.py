@@ -17,9 +17,25 @@ from typing import TYPE_CHECKING
 import msgspec
 import psutil
 
+from lowercheck.cache import hooks
 from lowercheck.cache.tracking import Tracker
 from lowercheck.errors import SetupError
-from lowercheck.jobs import Build, Command, Fork, Lower, Message, Number, Ready, Reap, Start, Unusable, Warm
+from lowercheck.jobs import (
+    Assigned,
+    Build,
+    Command,
+    Facts,
+    Fork,
+    Layer,
+    Lower,
+    Message,
+    Number,
+    Ready,
+    Reap,
+    Start,
+    Unusable,
+    Warm,
+)
 from lowercheck.ownership import Ownership
 from lowercheck.process_tree import kill_descendants
 from lowercheck.worker import memory
@@ -46,10 +62,12 @@ class Worker:
         tempfile.tempdir = os.environ["TMPDIR"] = start.scratch  # so that a killed worker leaves no files
         self._context = Context(ownership, tracker, Imports(ownership, tracker), self._send)
         self._model: Model | None = None
+        self._lowering_read: Layer = {}
+        self._assigned: dict[str, str | None] = {}
 
     def serve(self) -> None:
         context = self._context
-        context.tracker.install()
+        hooks.install(context.tracker)
         context.imports.install()
         gc.disable()  # imports make a million objects and no garbage
         from lowercheck.worker import pipeline, warming
@@ -134,7 +152,19 @@ class Worker:
     def _send(self, message: Message) -> None:
         if os.getpid() != self._pid:  # the model forked, and its child came back here
             os._exit(0)
+        tracker = self._context.tracker
+        if tracker.assigned != self._assigned:
+            self._assigned = dict(tracker.assigned)
+            self._send(Assigned({name: _text(value) for name, value in self._assigned.items()}))
+        if isinstance(message, Facts) and (message.repeatable or message.final):
+            own, libraries = tracker.take()
+            self._lowering_read |= message.layer | own | libraries
+            message.layer, message.outlines = self._lowering_read, tracker.outlines()
         self._connection.send_bytes(msgspec.json.encode(message))
+
+
+def _text(value: str | None) -> str | None:
+    return value and value.encode(errors="replace").decode()
 
 
 def _end_with_lowercheck(lifeline: int, scratch: str | None = None) -> threading.Thread:

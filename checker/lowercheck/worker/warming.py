@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 from executorch.exir import to_edge_transform_and_lower
 
+from lowercheck.cache.native_reads import track_native_reads
 from lowercheck.config.plan import Source
 from lowercheck.jobs import Warm
 from lowercheck.ownership import is_installed
@@ -18,7 +19,6 @@ from lowercheck.worker.compat import shortcuts
 from lowercheck.worker.compat.stacks import keep_user_frames
 from lowercheck.worker.context import Context
 from lowercheck.worker.load.backend_code import lowering_module
-from lowercheck.worker.load.native_reads import track_native_reads
 
 # Slow to import, and known to change nothing in how another model lowers.
 _SHARED = {
@@ -35,7 +35,7 @@ def prepare(context: Context) -> None:
     torch.set_num_threads(1)
     torch.set_num_threads = lambda count: None  # a thread pool would hang the forks
     logging.basicConfig(level=logging.WARNING)  # before Vulkan's import turns on its chatter
-    track_native_reads(context.tracker, context.imports)
+    track_native_reads(context.tracker, context.imports.patch)
     keep_user_frames(context.ownership)
     shortcuts.install()
 
@@ -70,7 +70,7 @@ def needs_new_interpreter(context: Context) -> bool:
         context.tracker.note("module", path)
     with context.tracker.unobserved():
         shadowed = any(path.is_dir() or path.with_suffix(".py").is_file() for path in paths)
-    return shadowed or not _read_by_preloads.isdisjoint(context.tracker.variables_set)
+    return shadowed or not _read_by_preloads.isdisjoint(context.tracker.assigned)
 
 
 def _first(name: str) -> bool:

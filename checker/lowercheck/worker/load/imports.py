@@ -1,6 +1,5 @@
 """Importing the user's code: always from today's source, in the right checkout, and with a record."""
 
-import builtins
 import importlib
 import importlib.machinery
 import importlib.util
@@ -13,22 +12,13 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from lowercheck.cache.tracking import Tracker
-from lowercheck.ownership import Ownership, is_installed, is_plumbing
-
-# Code that names these may change how ExecuTorch lowers, whatever graph it builds.
-_STEERS = re.compile(rb"executorch(?!\.examples)|torchao|_decomp|torch\.(_dynamo|_export|_ops|fx|backends)\b")
-# A library that names these may too. The big ones do so only in code that the user's files must name.
-_LIBRARY_STEERS = re.compile(rb"executorch|register_decomposition|decomposition_table")
-_NEUTRAL = {"torch", "torchgen", "torchao", "executorch", "lowercheck", "transformers", "torchvision", "timm"}
+from lowercheck.ownership import Ownership, is_installed
 
 
 class Imports:
     def __init__(self, ownership: Ownership, tracker: Tracker) -> None:
         self._ownership, self._tracker, self._project = ownership, tracker, ownership.project
-        self.steering = False  # some file that the model loaded may change the lowering
-        self.model_is_built = False
-        self.borrowed = False  # since then, the team's passes have used a module that the model loaded
-        self._sealed: set[str] = set()
+        self.steering = self.borrowed = self.model_is_built = False  # unused
         self._patches: dict[str, Callable[[ModuleType], None]] = {}
 
     def install(self) -> None:
@@ -37,7 +27,6 @@ class Imports:
         stock = loader.get_code
 
         def get_code(loader: Any, name: str) -> CodeType | None:
-            self._look_for_steering(name, loader.path)
             return stock(loader, name) if is_installed(loader.path) else self._code(loader, name, stock)
 
         loader.get_code = get_code  # type: ignore[method-assign, assignment]
@@ -60,40 +49,12 @@ class Imports:
 
     def resolve(self, reference: str) -> Any:
         """The object of `FILE.py:NAME` or `package.module:NAME`, or the module where there is no name."""
-        if self.model_is_built and not self._sealed:
-            self._watch_for_shared_code()
         where, colon, name = reference.rpartition(":")
         where, name = (where, name) if colon else (name, "")
         found: Any = self._file(where) if where.endswith(".py") else importlib.import_module(where)
-        self.borrowed |= found.__name__ in self._sealed
         for part in filter(None, name.split(".")):
             found = getattr(found, part)
         return found
-
-    def _watch_for_shared_code(self) -> None:
-        self._sealed = {""} | {
-            name
-            for name, module in list(sys.modules.items())
-            if isinstance(module, ModuleType)
-            and self._ownership.user_file(vars(module).get("__file__") or "<")
-        }
-        stock, by_name = builtins.__import__, importlib.import_module
-
-        def watched(
-            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-        ) -> Any:
-            module = stock(name, globals, locals, fromlist, level)
-            if globals and self._ownership.user_file(globals.get("__file__") or "<"):
-                names = {name, module.__name__, *(f"{module.__name__}.{item}" for item in fromlist or ())}
-                self.borrowed |= bool(names & self._sealed - {""})
-            return module
-
-        def watched_by_name(name: str, package: str | None = None) -> ModuleType:
-            module = by_name(name, package)
-            self.borrowed |= module.__name__ in self._sealed
-            return module
-
-        builtins.__import__, importlib.import_module = watched, watched_by_name
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> Any:
         for folder in sys.path if path is None else path:
@@ -129,7 +90,7 @@ class Imports:
     def _file(self, relative: str) -> ModuleType:
         """Import a file under the name that its package gives it, so that relative imports work."""
         path = Path(os.path.normpath(os.path.join(self._project.folder, relative)))
-        self._tracker.note("file", path)
+        self._tracker.note("source", path)
         if not path.is_file():
             raise FileNotFoundError(f"{relative} does not exist")
         top = path.parent
@@ -154,30 +115,17 @@ class Imports:
             spec.loader.exec_module(sys.modules[name])
         return sys.modules[name]
 
-    def _look_for_steering(self, name: str, path: str) -> None:
-        building = not (self._tracker.libraries_only or self.model_is_built or self.steering)
-        package = name.partition(".")[0]
-        if (
-            building
-            and package not in _NEUTRAL
-            and not is_plumbing(path)
-            and not self._ownership.user_file(path)
-        ):
-            with self._tracker.unobserved():
-                self.steering = bool(_LIBRARY_STEERS.search(Path(path).read_bytes()))
-
     def _code(self, loader: Any, name: str, stock: Any) -> CodeType:
-        # A package from outside the repo may serve the lowering too, though the model imported it first.
         is_library = not self._ownership.user_file(loader.path)
-        self._tracker.note("file", loader.path, library=is_library)
+        self._tracker.note("file" if is_library else "source", loader.path, library=is_library)
         with self._tracker.unobserved():
             if is_library and _has_newer_bytecode(loader.path):
                 return stock(loader, name)
-        # Python trusts a .pyc whose source has the same size and second, and one may be committed.
-        source = loader.get_data(loader.path)
-        code = loader.source_to_code(source, loader.path)
+            # Python trusts a .pyc whose source has the same size and second, and one may be committed.
+            source = loader.get_data(loader.path)
+            code = loader.source_to_code(source, loader.path)
         if not is_library:
-            self.steering |= bool(_STEERS.search(source))
+            self._tracker.note_source(loader.path, source, code)
             for text in _strings(code.co_consts):  # a file that it names may be opened by native code
                 for folder in (self._project.folder, os.path.dirname(loader.path)):
                     self._tracker.suspect(os.path.join(folder, text))

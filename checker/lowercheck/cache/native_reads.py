@@ -1,13 +1,13 @@
-"""Noting the files that native code opens, which no Python function sees."""
+"""Noting the files that native code opens, which raises no audit event."""
 
 import contextlib
 import functools
 import inspect
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from lowercheck.cache.tracking import Tracker
-from lowercheck.worker.load.imports import Imports
 
 # By module. Each takes the path as one of its first two arguments, or under one of `_KEYWORDS`.
 _READERS = {
@@ -18,15 +18,17 @@ _READERS = {
     "soundfile": ("SoundFile.__init__",),
     "tokenizers": ("Tokenizer.from_file",),
     "sentencepiece": ("SentencePieceProcessor.LoadFromFile",),
-    "sqlite3": ("connect",),
+    "onnxruntime": ("InferenceSession.__init__",),
+    "pyarrow.parquet": ("read_table", "ParquetFile.__init__"),
 }
-_KEYWORDS = ("filename", "f", "path", "name", "file", "database")
+_KEYWORDS = ("filename", "f", "path", "name", "file", "source", "path_or_bytes")
 
 
-def track_native_reads(tracker: Tracker, imports: Imports) -> None:
+def track_native_reads(tracker: Tracker, patch: Callable[[str, Callable[[ModuleType], None]], None]) -> None:
+    """`patch` changes a module as soon as it is imported."""
     for module, names in _READERS.items():
-        imports.patch(module, functools.partial(_wrap_readers, tracker, names))
-    imports.patch("safetensors", functools.partial(_wrap_safe_open, tracker))
+        patch(module, functools.partial(_wrap_readers, tracker, names))
+    patch("safetensors", functools.partial(_wrap_safe_open, tracker))
 
 
 def _wrap_readers(tracker: Tracker, names: tuple[str, ...], module: Any) -> None:

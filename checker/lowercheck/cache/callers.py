@@ -1,0 +1,52 @@
+"""Who asked for a file, a variable or a process, and by way of which parts of the standard library."""
+
+import os
+import re
+import sys
+from types import FrameType
+
+from lowercheck.ownership import OWN, is_installed, is_plumbing
+
+# They copy the whole environment for their own tools and proxies, and probe the machine.
+_INFRASTRUCTURE = re.compile(
+    r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
+    r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo|filelock)(\.|$)"
+)
+_HERE = os.path.dirname(__file__)
+
+
+class Caller:
+    """The nearest frame that does more than pass a call on."""
+
+    def __init__(self) -> None:
+        self._between: list[FrameType] = []  # the standard library's, the innermost first
+        frame = sys._getframe(1)
+        while frame.f_back and is_plumbing(file := frame.f_code.co_filename):
+            if not file.startswith(_HERE):
+                if file.startswith(OWN):
+                    break
+                self._between.append(frame)
+            frame = frame.f_back
+        self.module = _module(frame)
+        self.is_lowercheck = frame.f_code.co_filename.startswith(OWN)
+        self.is_infrastructure = bool(_INFRASTRUCTURE.match(self.module)) or self.is_lowercheck
+        self.is_library = self.is_infrastructure or is_installed(frame.f_code.co_filename)
+
+    def through(self, *modules: str) -> bool:
+        return any(_module(frame) in modules for frame in self._between)
+
+    def within(self, *functions: str) -> bool:
+        return any(frame.f_code.co_name in functions for frame in self._between)
+
+    @property
+    def asked_for(self) -> str | None:
+        """The standard library's function that it called. None when it made the call itself."""
+        return self._between[-1].f_code.co_name if self._between else None
+
+    @property
+    def is_importing(self) -> bool:
+        return bool(self._between) and self._between[0].f_code.co_filename.startswith("<frozen importlib")
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
