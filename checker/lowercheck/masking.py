@@ -63,6 +63,8 @@ class Secrets:
             return cast(T, self.mask(value))
         if isinstance(value, list):
             return cast(T, [self.mask_all(item) for item in value])
+        if isinstance(value, tuple):  # a named one too
+            return tuple.__new__(type(value), map(self.mask_all, value))
         if isinstance(value, msgspec.Struct):
             names = (name for name in value.__struct_fields__ if name not in _IDENTIFIERS)
             return msgspec.structs.replace(
