@@ -79,7 +79,7 @@ def test_nothing_that_a_run_stores_holds_a_secret(cold):
             raise ValueError(f"https://me:hunter22@hub.invalid/{token} {late}")
         """,
     )
-    files = [f"--{kind}=out/report.{kind}" for kind in ("json", "markdown", "html")]
+    files = [f"--output=out/report.{kind}" for kind in ("json", "md", "html")]
     run = cold.command(*files, env={"HUB_TOKEN": TOKEN})
     assert "https://***@hub.invalid/*** ***" in (cold.path / "out/report.json").read_text()
     stored = [*cold.path.glob("out/*"), *cold.path.glob(".lowercheck_cache/*/*")]
