@@ -162,3 +162,9 @@ def test_inputs_fit_the_layer_that_forward_calls_first(found):
     code = net(layer="nn.Linear(9, 2); self.stem = nn.Conv1d(1, 9, 3)")
     code = code.replace("...", "return self.layer(self.stem(x.unsqueeze(1)))")
     assert found({"m.py": IMPORTS + code})["m.py:Net"].inputs == [[1, 128]]
+
+
+def test_losses_are_known_by_their_file_too(found):
+    assert list(found({"Myloss.py": IMPORTS + net("Smooth"), "m.py": IMPORTS + net() + net("SSIM")})) == [
+        "m.py:Net"
+    ]

@@ -81,3 +81,7 @@ def test_any_literal_arrives_as_it_was_written(built):
         scope = {}
         exec("def build():\n" + build.body.replace("from m import Net", "Net = dict") + "    pass", scope)
         assert (scope["build"]() or build.kwargs) == {"width": value}
+
+
+def test_a_variable_that_holds_a_model_is_no_setting(built):
+    assert built("model = Net(load().model)").missing == ("width",)

@@ -21,8 +21,10 @@ from lowercheck.adopt.values import Code, Values
 
 _CHAINED = ("eval", "to", "cpu", "cuda", "float", "requires_grad_")  # methods that return the module
 _EXPORTS = ("torch.export.export", "torch.export.load")
-_FOR_TRAINING = re.compile(r"(?i).*(loss|criterion|dataset)(es|s|_?v?\d+d?|_?fn)?|.*Loss[A-Z_].*")
-_TRAINING_FILE = re.compile(r"(?i)(.*[/_])?(loss|losses|criterion|metrics?|transforms|augment\w*)(/.*|\.py)")
+_FOR_TRAINING = re.compile(r"(?i).*(loss|criterion|dataset|ssim)(es|s|_?v?\d+d?|_?fn)?|.*Loss[A-Z_].*")
+_TRAINING_FILE = re.compile(
+    r"(?i)(.*[/_])?(\w*loss|\w*losses|criterion|metrics?|transforms|augment\w*)(/.*|\.py)"
+)
 _BLOCK = re.compile(
     r"(?i).*(block|layer|bottleneck|attention|attn|norm|head|conv|embed(ding)?s?|encoding|pool(ing)?|cell|unit"
     r"|module|activation|swish|mish|elu|sigmoid|flatten|identity|dropout|droppath|sample|shift|base)_?(\dd|v?\d)?"

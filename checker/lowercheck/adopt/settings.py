@@ -63,7 +63,10 @@ def _in_code(project: Project, module: Module) -> Iterator[tuple[str, ast.expr]]
         owners = (getattr(one, "name", "") for one in (scope, *module.scopes(scope)))
         if not any(is_module(project, f"{module.name}.{owner}") for owner in owners):
             for name, values in assigned.items():
-                if "." in name or not isinstance(scope, ast.FunctionDef):
+                is_object = isinstance(values[0], ast.Call) and is_module(
+                    project, project.called(module, values[0])
+                )
+                if not is_object and ("." in name or not isinstance(scope, ast.FunctionDef)):
                     yield name.rpartition(".")[2], values[0]
 
 
