@@ -103,4 +103,4 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
         return head()
     from lowercheck.compare.against_base import against_base
 
-    return against_base(request.base, plan, baseline, head, lower_base)
+    return against_base(request.base, plan, head, lower_base)

@@ -113,6 +113,7 @@ class Numerics(Struct, kw_only=True):
     evidence: Evidence = "none"
     ran_on: str | None = None  # what gave the evidence, in words: "the TOSA reference model"
     calls: int = 0  # that were compared
+    samples: int = 0  # the calls that the config's `samples` gave
     faults: list[Fault] = []
     warnings: list[Fault] = []  # measured on another release, so they do not fail the pair
     checked_through: str | None = None  # the last pass checked, or what ran the final program
@@ -152,6 +153,21 @@ class Estimates(Struct, kw_only=True):
     sram_bytes: int | None = None
     flash_bytes: int | None = None
     cycles: int | None = None
+
+
+class Site(Located, kw_only=True, omit_defaults=True):
+    """Calls of one operator from one line."""
+
+    op: str
+    count: int = 1
+
+
+class Method(Struct, kw_only=True):
+    """One method of the model, as it was exported."""
+
+    model: str | None = None  # the class of the module that it belongs to
+    inputs: list[list[tuple[int, int | None]]] = []  # each size's least and greatest value; None if open
+    operators: int = 0
 
 
 class Detail(NamedTuple):
@@ -202,6 +218,9 @@ class Result(Struct, kw_only=True):
     pte_sha256: str | None = None
     memory_bytes: int | None = None  # what the program plans for its tensors, over all methods
     estimates: Estimates | None = None
+    methods: dict[str, Method] = {}
+    final_ops: list[Site] = []  # inside the delegates and out, after every pass; without quantise nodes
+    settings: dict[str, str] | None = None  # what the pair was checked under: see `policy.settings`
 
     def root_cause(self, leftover: Leftover) -> Leftover:
         """The leftover that this one is folded under, or itself."""
@@ -218,6 +237,17 @@ class Delta(Struct, kw_only=True):
     head: int | float
 
 
+class RewriteChange(Struct, kw_only=True):
+    """How often a fusion, or a pass of the team's, applied at the base and at the head."""
+
+    name: str
+    fusion: bool = True
+    base: int
+    head: int
+    trend: Trend = "same"  # the same where its operators came or went with it
+    unmatched: list[Site] = []  # the head's lines that it no longer applies to
+
+
 class Change(Struct, kw_only=True):
     """How one pair differs from the base. A `count` in the lists is the size of the difference."""
 
@@ -230,11 +260,13 @@ class Change(Struct, kw_only=True):
     new_leftovers: list[Leftover] = []
     fixed_leftovers: list[Leftover] = []
     newly_accepted: list[str] = []  # what the change itself waves through, a phrase each
+    narrowed: list[str] = []  # how less, or something else, is now checked, a phrase each
+    rewrites: list[RewriteChange] = []
     rewrites_started: list[str] = []
     rewrites_stopped: list[str] = []
     base_numerics: str | None = None  # both set only when the status of the numbers changed
     head_numerics: str | None = None
-    new_findings: list[str] = []  # the kinds that the head has more of
+    new_findings: dict[str, str] = {}  # the kinds that the head has more of, each in a few words
     base_evidence: Evidence | None = None  # both set only when it changed
     head_evidence: Evidence | None = None
     deltas: dict[str, Delta] = {}  # the costs that changed, by their keys in `policy.costs`

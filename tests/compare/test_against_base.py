@@ -41,7 +41,7 @@ def check(repo, base=None, only=None):
 
     if base is None:
         return check_head()
-    return against_base(str(base), plan, baseline, check_head, lambda _, plan, pairs: facts_of(plan, pairs))
+    return against_base(str(base), plan, check_head, lambda _, plan, pairs: facts_of(plan, pairs))
 
 
 def save(report, path):
@@ -92,9 +92,16 @@ def test_a_base_that_needs_an_untracked_file_is_noted(repo):
     assert "could not be built at the base (a/vulkan: FileNotFoundError)" in check(repo, "HEAD").notes[0]
 
 
-def test_saved_results_are_compared_along_with_their_commits_config(repo, tmp_path):
+def without_settings(report):
+    for result in report.results:
+        result.settings = None
+    return report
+
+
+@pytest.mark.parametrize("age", [lambda report: report, without_settings])
+def test_saved_results_are_compared_along_with_their_settings(repo, tmp_path, age):
     base = repo.commit(config("a", extra="max_partitions: 1") | {"a": ""})
-    saved = save(check(repo), tmp_path / "base.json")
+    saved = save(age(check(repo)), tmp_path / "base.json")
     repo.commit(config("a") | {"a": TOPK})
     comparison = check(repo, saved).comparison
     (change,) = comparison.changes
@@ -110,9 +117,9 @@ def test_results_saved_from_uncommitted_files_equal_themselves(repo, tmp_path):
 
 def test_what_saved_results_cannot_show_is_noted(repo, tmp_path):
     repo.commit(config("a", "b") | {"a": "", "b": ""})
-    partial = msgspec.structs.replace(check(repo, only="a"), commit="1" * 40)
-    left_out, no_config = check(repo, save(partial, tmp_path / "base.json")).notes
-    assert "1 pair could not be compared" in left_out and "only the results" in no_config
+    partial = msgspec.structs.replace(without_settings(check(repo, only="a")), commit="1" * 40)
+    report = check(repo, save(partial, tmp_path / "base.json"))
+    assert report.comparison.uncompared == ["b/vulkan"] and "only the results" in report.notes[0]
 
 
 @pytest.mark.parametrize("given", ["typo", "lowercheck.yaml"])
@@ -121,4 +128,4 @@ def test_a_wrong_base_is_an_error_before_anything_is_lowered(repo, monkeypatch, 
     monkeypatch.chdir(repo.root)
     plan = load_plan(repo.config)
     with pytest.raises(LowercheckError, match=given):
-        against_base(given, plan, read_baseline(plan.baseline), pytest.fail, pytest.fail)
+        against_base(given, plan, pytest.fail, pytest.fail)

@@ -93,7 +93,7 @@ def test_rewrites_numbers_and_costs():
 
 def test_a_change_that_accepts_its_own_leftover_or_crash_says_so():
     found = change(fact(), fact(left(TOPK, 2)), allow=(Allow(),))
-    assert (found.head_status, found.newly_accepted) == ("pass", [f"2 calls of {TOPK}, by `allow`"])
+    assert (found.head_status, found.newly_accepted[0]) == ("pass", f"2 calls of {TOPK}, by `allow`")
     known = KnownFailure(reason="bug", stage="lower", pass_="FusePass", type="KeyError")
     assert change(fact(), crashed(), known_failures=(known,)).newly_accepted == ["a known failure: bug"]
 

@@ -1,7 +1,7 @@
 import pytest
 from tests.policy.builders import crashed, fact, judged, left, messages
 
-from lowercheck.config.plan import Allow, Partitioner, Pipeline
+from lowercheck.config.plan import Allow, Expect, Partitioner, Pipeline
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.results import Crash, Estimates, Fault, Numerics, PassRun, Refusal, Rewrite
 
@@ -102,12 +102,21 @@ def test_one_more_partition_than_the_baseline_fails(recorded, now, status):
 )
 def test_expect(name, ending):
     rewrites = [Rewrite(name="rms_norm", kind="pattern", inside="FusePatternsPass")]
-    result = judged(fact(rewrites=rewrites, passes=[PassRun(name="IdlePass", stage="edge")]), expect=(name,))
+    result = judged(
+        fact(rewrites=rewrites, passes=[PassRun(name="IdlePass", stage="edge")]), expect=(Expect(name=name),)
+    )
     assert result.status == ("fail" if ending else "pass")
     assert all(message.endswith(ending) for message in messages(result))
 
 
 def test_expect_is_unchecked_only_when_lowering_was_cut_short():
     at_emit = fact(error=Crash(stage="emit", type="KeyError", message=""))
-    assert [finding.level for finding in judged(crashed(), expect=("x",)).findings] == ["note"]
-    assert [finding.level for finding in judged(at_emit, expect=("x",)).findings] == ["error"]
+    assert [finding.level for finding in judged(crashed(), expect=(Expect(name="x"),)).findings] == ["note"]
+    assert [finding.level for finding in judged(at_emit, expect=(Expect(name="x"),)).findings] == ["error"]
+
+
+def test_expect_counts_matches_and_not_operators():
+    fused = fact(rewrites=[Rewrite(name="rms_norm", removed={"mul": 8, "rsqrt": 4}, added={"rms_norm": 4})])
+    assert judged(fused, expect=(Expect(name="rms_norm", count=4),)).status == "pass"
+    (message,) = messages(judged(fused, expect=(Expect(name="rms_*", count=8),)))
+    assert message.endswith("happened 4 times, not 8")

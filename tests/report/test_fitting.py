@@ -36,7 +36,7 @@ def test_every_finding_is_shown_or_counted_and_detail_goes_first(models, finding
 def test_rewrites_go_before_a_finding_loses_its_detail():
     report = large(20, 1)
     comment = render_markdown(report, limit=len(render_markdown(report).encode()) - 1)
-    assert "rms_norm" not in comment and comment.count("**tensors:**") == 20
+    assert "pass by pass" not in comment and comment.count("**tensors:**") == 20
 
 
 def test_two_hundred_models_fill_the_limit_with_findings():

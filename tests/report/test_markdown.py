@@ -66,9 +66,9 @@ def test_the_parts_come_in_order():
     parts = [
         "1 of 1 pair failed",
         "This change makes 1 pair worse.",
-        "1 leftover · worse",
         "newly left over: aten.sort.default at models/detector.py:41 · 1 → 2 partitions",
         "estimated SRAM: 1.0 kB → 3.0 kB (+200%)",
+        "1 leftover · worse",
         "New. detector on vulkan: aten.sort.default stays on the CPU",
         "scores = torch.sort(x).values",
         "why: no operator implementation",
@@ -85,6 +85,7 @@ def test_a_clean_run_is_a_verdict_and_a_table_with_the_rest_folded():
     visible = github(comment.partition("<details>")[0]).text
     assert (
         " ".join(visible.split()) == "✅ lowercheck: 1 pair passed (1 ran) Model vulkan detector ✅ passran"
+        " What lowering did detector on vulkan: rms_norm fused once"
     )
 
 

@@ -1,8 +1,9 @@
 import pytest
-from tests.report.samples import RMS_NORM, SCALARS, SELECT
+from tests.report.samples import RMS_NORM, SCALARS, SELECT, result
 
-from lowercheck.report.rewrites import digest, effect, kind_of, ranked
-from lowercheck.results import Rewrite
+from lowercheck.policy.rewrites import kind_of
+from lowercheck.report.rewrites import digest, effect, ranked, story
+from lowercheck.results import Method, Rewrite, Site
 
 REMOVES = {"removed": {"a": 1}}
 REPLACES = REMOVES | {"added": {"b": 1}}
@@ -47,4 +48,19 @@ def test_effects():
     assert (
         effect(Rewrite(name="a", **REMOVES, changed={"dtypes": 2}))
         == "removes `a`; dtypes changed in 2 nodes"
+    )
+
+
+def test_a_story_counts_operators_and_leads_with_the_fusions():
+    folded = Rewrite(
+        name="FuseBatchNormPass", removed={"aten._native_batch_norm_legit_no_training.default": 20}
+    )
+    pair = result(
+        rewrites=[ROUTINE, SELECT, RMS_NORM, folded],
+        methods={"forward": Method(operators=120)},
+        final_ops=[Site(op="a", count=64)],
+    )
+    assert story(pair) == (
+        "120 operators became 64: 20 `batch_norm` folded into the layer before; `rms_norm` fused once; "
+        "1 `select` split into `slice` and `squeeze`"
     )

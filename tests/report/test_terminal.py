@@ -23,6 +23,8 @@ error: detector on vulkan: `aten.sort.default` stays on the CPU
       model     target  partitions  delegated  leftovers  numbers  evidence  size     rewrites
 fail  detector  vulkan  1           97% of 41  1          match    ran       12.3 kB  rms_norm and 1 more
 
+detector on vulkan: rms_norm fused once
+
 1 of 1 pair failed (executorch 1.6.0)
 """
 

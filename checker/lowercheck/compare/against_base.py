@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lowercheck.compare.base_tree import BaseTree, base_tree, find_revision
-from lowercheck.compare.loosening import loosened
 from lowercheck.compare.merging import merge
 from lowercheck.compare.pairs import compare
 from lowercheck.compare.saved import read_report
@@ -18,6 +17,7 @@ from lowercheck.errors import LowercheckError
 from lowercheck.policy.baseline_file import read_baseline
 from lowercheck.policy.phrases import counted, pair_name
 from lowercheck.policy.records import Baseline
+from lowercheck.policy.settings import Settings, settings_of
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Comparison, Report, Result
 
@@ -25,9 +25,7 @@ from lowercheck.results import Comparison, Report, Result
 LowerBase = Callable[[BaseTree, Plan, Sequence[Pair]], Sequence[Result]]
 
 
-def against_base(
-    given: str, plan: Plan, baseline: Baseline, check_head: Callable[[], Report], lower_base: LowerBase
-) -> Report:
+def against_base(given: str, plan: Plan, check_head: Callable[[], Report], lower_base: LowerBase) -> Report:
     """The report that `check_head` returns, compared with `given`: a results file, or else a revision.
 
     A `given` that is neither is an error, before anything is lowered. Whatever goes wrong with the base
@@ -36,16 +34,16 @@ def against_base(
     if Path(given).is_file():
         saved = merge([read_report(Path(given))])
         head = check_head()
-        comparison, notes = _with_saved(saved, saved.commit or Path(given).name, head, plan, baseline)
+        comparison, notes = _with_saved(saved, saved.commit or Path(given).name, head, plan)
     else:
         _, commit = find_revision(plan.path, given)
         head = check_head()
-        comparison, notes = _with_commit(commit, head, plan, baseline, lower_base)
+        comparison, notes = _with_commit(commit, head, plan, lower_base)
     return replace(head, comparison=comparison, notes=[*head.notes, *notes])
 
 
 def _with_commit(
-    commit: str, head: Report, plan: Plan, baseline: Baseline, lower_base: LowerBase
+    commit: str, head: Report, plan: Plan, lower_base: LowerBase
 ) -> tuple[Comparison, list[str]]:
     checked = set(map(pair_name, head.results))
     try:
@@ -64,30 +62,29 @@ def _with_commit(
         label=commit,
         source="lowered",
         registered=[pair.name for pair in plan.pairs],
-        loosenings=loosened(base_plan, plan, base_baseline, baseline),
+        settings=_by_pair(base_plan, base_baseline),
     )
     return comparison, [*tree.notes, *_unloadable(results, head)]
 
 
-def _with_saved(
-    saved: Report, label: str, head: Report, plan: Plan, baseline: Baseline
-) -> tuple[Comparison, list[str]]:
+def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Comparison, list[str]]:
     notes = []
     if saved.config != head.config:
         notes.append(f"the base's results are those of another config, {saved.config}")
-    loosenings = None
-    # Results of the head's own commit came from uncommitted files, which git cannot give back.
-    if saved.commit and saved.commit != head.commit:
+    settings = None
+    # Older results hold no settings. Those of the head's own commit came from files that git does not have.
+    if any(one.settings is None for one in saved.results) and saved.commit and saved.commit != head.commit:
         try:
             with base_tree(plan.path, saved.commit) as tree:
-                base_plan, base_baseline = _settings(tree)
-            loosenings = loosened(base_plan, plan, base_baseline, baseline)
+                settings = _by_pair(*_settings(tree))
         except (LowercheckError, OSError):
             notes.append("the base's config could not be read from git, so only the results were compared")
     registered = [pair.name for pair in plan.pairs]
-    return compare(
-        saved, head, label=label, source="saved", registered=registered, loosenings=loosenings
-    ), notes
+    return compare(saved, head, label=label, source="saved", registered=registered, settings=settings), notes
+
+
+def _by_pair(plan: Plan, baseline: Baseline) -> dict[str, Settings]:
+    return {pair.name: settings_of(pair, baseline.record(pair.name)) for pair in plan.pairs}
 
 
 def _settings(tree: BaseTree) -> tuple[Plan, Baseline]:

@@ -6,8 +6,8 @@ from typing import NamedTuple, get_args
 from lowercheck.policy.budgets import EVIDENCE
 from lowercheck.policy.costs import COSTS
 from lowercheck.policy.leftovers import calls_by_op
-from lowercheck.policy.phrases import counted, listed, named, tally
-from lowercheck.results import Change, Delta, Leftover, Located, Trend
+from lowercheck.policy.phrases import counted, named, tally
+from lowercheck.results import Change, Delta, Leftover, Located, RewriteChange, Trend
 
 TRENDS: tuple[Trend, ...] = get_args(Trend)
 
@@ -33,33 +33,56 @@ def trend_of(change: Change) -> Trend:
 
 
 def _effects(change: Change) -> Iterator[Effect]:
-    before, now = change.base_status, change.head_status
     if change.kind == "dropped":
-        yield Effect("look", "no longer checked" + (f"; it {_BEFORE[before]} at the base" if before else ""))
-    elif change.kind == "added":
-        yield Effect(
-            "same" if now in ("pass", None) else "worse", f"added, and {_NOW[now]}" if now else "added"
-        )
-    elif before and now and before != now:
-        trend = _direction(_STATUS_RANK[before], _STATUS_RANK[now])
-        yield Effect(
-            trend, f"now {_NOW[now]}" + (f"; it {_BEFORE[before]} before" if "error" in (before, now) else "")
-        )
-    elif change.new_findings:
-        yield Effect("worse", f"new findings: {listed(map(named, change.new_findings))}")
-    # A pair that crashed had no leftovers to count, so those that it shows now are no step back.
+        before = f"; it {_BEFORE[change.base_status]} at the base" if change.base_status else ""
+        yield Effect("look", f"no longer checked{before}")
+    yield from (Effect("look", phrase) for phrase in change.narrowed)
+    for number, phrase in enumerate(change.newly_accepted):
+        yield Effect("look", f"{'and' if number else 'newly accepted:'} {phrase}")
+    # What a narrower or looser check no longer sees is not mended.
+    is_fair = not (change.narrowed or change.newly_accepted)
+    for effect in _outcomes(change):
+        yield effect if is_fair or effect.trend != "better" else effect._replace(trend="same")
+
+
+def _outcomes(change: Change) -> Iterator[Effect]:
+    before, now = change.base_status, change.head_status
+    # A pair that crashed had nothing to show, so what it shows now is no step back.
     mended = before == "error" and now != "error"
-    yield from _new_leftovers(change.new_leftovers, "same" if mended else "worse")
+    setback: Trend = "same" if mended or (change.kind, now) == ("added", "pass") else "worse"
+    problems = ", ".join(dict.fromkeys(change.new_findings.values()))
+    why = f": {problems}" if problems and now != "error" else ""
+    if change.kind == "added" and now:
+        yield Effect(setback, f"added, and {_NOW[now]}{why}")
+    elif before and now and before != now and (now != "pass" or not problems):
+        then = f"; it {_BEFORE[before]} before" if mended else ""
+        yield Effect(_direction(_STATUS_RANK[before], _STATUS_RANK[now]), f"now {_NOW[now]}{why}{then}")
+    elif problems:
+        yield Effect(setback, f"new: {problems}")
+    yield from _new_leftovers(change.new_leftovers, setback)
     if fixed := calls_by_op(one for one in change.fixed_leftovers if one.role != "quantize"):
         yield Effect("better", f"no longer left over: {tally(fixed)}")
-    for phrase in change.newly_accepted:
-        yield Effect("look", f"newly accepted: {phrase}")
+    yield from map(_rewrite, change.rewrites)
     if change.base_numerics and change.head_numerics and "error" not in (before, now):
-        yield _numbers(change.base_numerics, change.head_numerics)
+        numbers = _numbers(change.base_numerics, change.head_numerics)
+        if not (numbers.trend == "worse" and problems):  # which say it better
+            yield numbers
     if change.base_evidence and change.head_evidence:
         trend = _direction(EVIDENCE.index(change.head_evidence), EVIDENCE.index(change.base_evidence))
         yield Effect(trend, f"evidence: {change.base_evidence} → {change.head_evidence}")
     yield from (_cost(key, change.deltas[key]) for key in COSTS if key in change.deltas)
+
+
+def _rewrite(rewrite: RewriteChange) -> Effect:
+    verb, lost = "fused" if rewrite.fusion else "applied", rewrite.base - rewrite.head
+    text = f"{named(rewrite.name)} {verb} {rewrite.base:,} → {counted(rewrite.head, 'time')}"
+    if rewrite.trend != "worse":
+        return Effect(rewrite.trend, text)
+    text += f"; {lost:,} no longer {'matches' if lost == 1 else 'match'}"
+    if not rewrite.unmatched:
+        return Effect("worse", text)
+    lines = {(site.file, site.line) for site in rewrite.unmatched}
+    return Effect("worse", text + (", some" if len(lines) > 1 else ""), rewrite.unmatched[0])
 
 
 def _numbers(base: str, head: str) -> Effect:

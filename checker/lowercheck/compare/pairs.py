@@ -6,11 +6,20 @@ from typing import Literal
 
 from lowercheck.compare.effects import trend_of
 from lowercheck.compare.leftover_diff import unpaired
+from lowercheck.compare.loosening import (
+    expected_of_a_new_pair,
+    loosened,
+    narrowed,
+    narrowed_facts,
+    subject_of,
+)
+from lowercheck.compare.rewrite_diff import rewrite_changes, started
 from lowercheck.policy.accepting import follows_neighbour
 from lowercheck.policy.costs import COSTS, evidence_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair_name
-from lowercheck.results import Change, Comparison, Delta, Leftover, Report, Result
+from lowercheck.policy.settings import Settings
+from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Report, Result
 
 
 def compare(
@@ -20,12 +29,12 @@ def compare(
     label: str,
     source: Literal["lowered", "saved"],
     registered: Collection[str],
-    loosenings: Mapping[str, Sequence[str]] | None = None,
+    settings: Mapping[str, Settings] | None = None,
 ) -> Comparison:
     """Compare two judged reports.
 
     `registered` names all the pairs of the head's config: a pair that the head did not check is dropped
-    only if it is not among them. `loosenings` is what `loosened` returned.
+    only if it is not among them. `settings` has those of the base's pairs whose results do not.
     """
     before = {pair_name(result): result for result in base.results}
     unknown = set(base.not_checked) - before.keys()
@@ -34,15 +43,18 @@ def compare(
         return Comparison(
             base=label, source=source, problem="the base's results leave out all of these pairs"
         )
+    saved = {name: result.settings for name, result in before.items() if result.settings is not None}
+    settings = {**(settings or {}), **saved}
+    dropped = sorted({*before, *unknown} - set(registered))
     changes = []
     for result in comparable:
         name = pair_name(result)
         change = _changed(before[name], result) if name in before else _added(result)
-        accepted = [*_newly_accepted(before.get(name), result), *(loosenings or {}).get(name, ())]
-        change.newly_accepted = list(dict.fromkeys(accepted))
+        old = settings.get(name) if name in before else _forerunner(result, settings, dropped)
+        _compare_checks(change, before.get(name), result, old)
         if change != _unchanged(result):
             changes.append(change)
-    for name in sorted({*before, *unknown} - set(registered)):
+    for name in dropped:
         model, _, target = name.rpartition("/")
         status = before[name].status if name in before else None
         changes.append(Change(model=model, target=target, kind="dropped", base_status=status))
@@ -61,7 +73,7 @@ def _unchanged(head: Result) -> Change:
 def _added(head: Result) -> Change:
     _, new = unpaired([], head.leftovers)
     change = Change(model=head.model, target=head.target, kind="added", head_status=head.status)
-    change.new_leftovers, change.new_findings = new, list(_serious_kinds(head))
+    change.new_leftovers, change.new_findings = new, _new_findings([], head)
     return change
 
 
@@ -74,31 +86,49 @@ def _changed(base: Result, head: Result) -> Change:
     if head.partitions is not None:
         change.fixed_leftovers = fixed
     if base.error is None:
-        change.rewrites_started = _rewrites_beyond(head, base)
+        change.rewrites_started = started(base, head)
     if head.error is None:
-        change.rewrites_stopped = _rewrites_beyond(base, head)
+        change.rewrites_stopped = started(head, base)
+    if not (base.error or head.error):
+        change.rewrites = list(rewrite_changes(base, head))
     if base.numerics.status != head.numerics.status:
         change.base_numerics, change.head_numerics = base.numerics.status, head.numerics.status
     evidence = evidence_of(base), evidence_of(head)
     finished = not any(one.error or one.numerics.status == "failed" for one in (base, head))
     if finished and None not in evidence and evidence[0] != evidence[1]:
         change.base_evidence, change.head_evidence = evidence
-    change.new_findings = list(_serious_kinds(head) - _serious_kinds(base))
+    change.new_findings = _new_findings(findings_of(base), head)
     for key, cost in COSTS.items():
         if (then := cost.of(base)) is not None and (now := cost.of(head)) is not None and then != now:
             change.deltas[key] = Delta(base=then, head=now)
     return change
 
 
-def _serious_kinds(result: Result) -> Counter[str]:
+def _new_findings(base: list[Finding], head: Result) -> dict[str, str]:
     """Leftovers are compared call by call instead."""
-    found = (one for one in findings_of(result) if one.level in ("error", "warning", "known"))
-    return Counter(one.kind for one in found if not one.leftovers)
+    before, now = (
+        [one for one in side if one.level in ("error", "warning", "known") and not one.leftovers]
+        for side in (base, findings_of(head))
+    )
+    more = Counter(one.kind for one in now) - Counter(one.kind for one in before)
+    return {one.kind: ", ".join(one.brief) or one.message for one in now if one.kind in more}
 
 
-def _rewrites_beyond(one: Result, other: Result) -> list[str]:
-    known = {rewrite.name for rewrite in other.rewrites}
-    return list(dict.fromkeys(rewrite.name for rewrite in one.rewrites if rewrite.name not in known))
+def _compare_checks(change: Change, base: Result | None, head: Result, old: Settings | None) -> None:
+    accepted = list(_newly_accepted(base, head))
+    less = list(narrowed_facts(base, head)) if base else []
+    if old is not None and head.settings is not None:
+        accepted += loosened(old, head.settings)
+        less += narrowed(old, head.settings, inputs_known=bool(base and base.methods and head.methods))
+    change.newly_accepted, change.narrowed = list(dict.fromkeys(accepted)), list(dict.fromkeys(less))
+
+
+def _forerunner(head: Result, settings: Mapping[str, Settings], dropped: Sequence[str]) -> Settings:
+    """What an added pair is held against: the pair that it was renamed from, or else the usual settings."""
+    own = head.settings or {}
+    usual = expected_of_a_new_pair(own, settings.values())
+    renamed = (settings[name] for name in dropped if name in settings)
+    return next((old for old in renamed if subject_of(old) == subject_of(own)), usual)
 
 
 def _newly_accepted(base: Result | None, head: Result) -> Iterator[str]:

@@ -121,12 +121,19 @@ class KnownFailure(Struct, frozen=True, kw_only=True):
     line: int = 0
 
 
+class Expect(Struct, frozen=True, kw_only=True):
+    """A pass or pattern that must rewrite the graph at least `count` times. `name` is a glob pattern."""
+
+    name: str
+    count: int = 1
+
+
 class Policy(Struct, frozen=True, kw_only=True):
     """Everything in the config that changes a pair's verdict but not its facts."""
 
     allow: tuple[Allow, ...] = ()
     kernels: tuple[str, ...] = ()  # patterns of operators whose CPU kernels the team links itself
-    expect: tuple[str, ...] = ()
+    expect: tuple[Expect, ...] = ()
     known_failures: tuple[KnownFailure, ...] = ()
     max_partitions: int | None = None
     max_pte_bytes: int | None = None

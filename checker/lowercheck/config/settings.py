@@ -5,7 +5,7 @@ from typing import get_args
 from lowercheck.backends import BACKENDS
 from lowercheck.config import forms, values
 from lowercheck.config.forms import BOOLEAN, Entries, Form
-from lowercheck.config.plan import Allow, KnownFailure
+from lowercheck.config.plan import Allow, Expect, KnownFailure
 from lowercheck.config.yaml_file import Node
 from lowercheck.results import Evidence, Stage
 
@@ -43,6 +43,13 @@ _ALLOW = forms.short_or_long(
             }
         ),
         _allow,
+    ),
+)
+_EXPECT = forms.short_or_long(
+    forms.converted(values.PATTERN, lambda name, _: Expect(name=name)),
+    forms.converted(
+        forms.record({"name": _ONE_PATTERN, "count": forms.integer(1)}, required=("name",)),
+        lambda entry, _: Expect(**entry),
     ),
 )
 _KNOWN_FAILURE = forms.converted(
@@ -94,7 +101,7 @@ ALL_OPTIONS = {name: form for backend in BACKENDS.values() for name, form in bac
 SETTINGS: dict[str, Form] = {
     "allow": forms.many(_ALLOW).described("Operators that may stay on the CPU."),
     "kernels": forms.many(values.PATTERN).described("Operators whose CPU kernels you link yourself."),
-    "expect": forms.many(values.PATTERN).described("Passes and patterns that must rewrite the graph."),
+    "expect": forms.many(_EXPECT).described("Passes and patterns that must rewrite the graph."),
     "known_failure": forms.many(_KNOWN_FAILURE).described("A crash or a fault to live with."),
     "max_partitions": forms.optional(forms.integer()).described("The most delegate partitions."),
     "max_size": forms.optional(values.BYTES).described("The largest .pte file."),

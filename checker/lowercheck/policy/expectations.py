@@ -3,23 +3,30 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from lowercheck.policy.phrases import nearest_hint
+from lowercheck.config.plan import Expect
+from lowercheck.policy.phrases import counted, nearest_hint
+from lowercheck.policy.rewrites import times_applied
 from lowercheck.results import Finding, Result
 
 
-def expectation_findings(result: Result, expect: Sequence[str]) -> Iterator[Finding]:
-    if not expect:
-        return
+def expectation_findings(result: Result, expect: Sequence[Expect]) -> Iterator[Finding]:
     # A change is credited to the innermost pass, but the pass that called it made the change too.
-    happened = {name for rewrite in result.rewrites for name in (rewrite.name, rewrite.inside) if name}
-    ran = {run.name for run in result.passes}  # not always there, so only the wording may depend on it
-    for name in dict.fromkeys(expect):
-        if any(fnmatchcase(rewrite, name) for rewrite in happened):
+    credited = [({one.name, one.inside or one.name}, times_applied(one)) for one in result.rewrites]
+    for entry in dict.fromkeys(expect):
+        name = entry.name
+        count = sum(times for names, times in credited if any(fnmatchcase(one, name) for one in names))
+        if count >= entry.count:
             continue
         if result.error and result.error.stage != "emit":
             message = f"the expected rewrite {name} was not checked: the pair crashed before it happened"
             yield Finding(level="note", kind="expect", message=message)
+            continue
+        ran = {run.name for run in result.passes}  # not always there, so only the wording may depend on it
+        if count:
+            outcome = f"happened {counted(count, 'time')}, not {entry.count:,}"
+        elif name in ran:
+            outcome = "did not happen: it ran but changed nothing"
         else:
-            detail = ": it ran but changed nothing" if name in ran else nearest_hint(name, happened | ran)
-            message = f"the expected rewrite {name} did not happen{detail}"
-            yield Finding(level="error", kind="expect", message=message, brief={"missing rewrite": 0})
+            outcome = "did not happen" + nearest_hint(name, ran.union(*(names for names, _ in credited)))
+        message = f"the expected rewrite {name} {outcome}"
+        yield Finding(level="error", kind="expect", message=message, brief={"missing rewrite": 0})

@@ -12,6 +12,7 @@ from lowercheck.policy.findings import status_of
 from lowercheck.policy.known_failures import excused
 from lowercheck.policy.phrases import no_kernel, pair_name
 from lowercheck.policy.records import Baseline, PairRecord
+from lowercheck.policy.settings import settings_of
 from lowercheck.policy.unused import unused_in_baseline, unused_in_config
 from lowercheck.results import Finding, Result
 
@@ -48,5 +49,6 @@ def _judged(fact: Result, pair: Pair, record: PairRecord, acceptance: Acceptance
         message = "lowering ended with neither partitions nor a crash, so nothing was checked"
         findings.append(Finding(level="error", kind="incomplete", message=message))
     result = excused(replace(fact, leftovers=acceptance.leftovers, findings=findings), policy.known_failures)
+    result.settings = settings_of(pair, record)
     result.status = status_of(result)
     return result

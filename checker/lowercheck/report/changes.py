@@ -25,9 +25,10 @@ def pair_changes(report: Report) -> list[PairChange]:
         return []
     changes, housekeeping = [], housekeeping_names(report)
     for change in report.comparison.changes:
-        effects = effects_of(change)
+        effects, counted_ = effects_of(change), {rewrite.name for rewrite in change.rewrites}
         for what, names in (("stopped", change.rewrites_stopped), ("started", change.rewrites_started)):
-            if shown := listed((named(name) for name in names if name not in housekeeping), 6):
+            untold = (name for name in names if name not in housekeeping and name not in counted_)
+            if shown := listed(map(named, untold)):
                 effects.append(Effect("same", f"rewrites that {what}: {shown}"))
         if effects:
             changes.append(PairChange(change.model, change.target, effects[0].trend, effects))
@@ -40,9 +41,9 @@ def overall(report: Report, changes: list[PairChange]) -> str | None:
         return None
     worse, look, better = (sum(change.trend == trend for change in changes) for trend in TRENDS[:3])
     if worse:
-        return f"this change makes {counted(worse, 'pair')} worse" + (
-            f" and {better:,} better" if better else ""
-        )
+        also = f" and {better:,} better" if better else ""
+        also += f", and {look:,} more {'needs' if look == 1 else 'need'} a look" if look else ""
+        return f"this change makes {counted(worse, 'pair')} worse{also}"
     if look:
         return f"{counted(look, 'pair')} changed in a way that needs a look"
     if better:

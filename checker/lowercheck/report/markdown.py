@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from lowercheck.errors import ConfigError
 from lowercheck.policy.phrases import one_line
+from lowercheck.policy.rewrites import is_routine
 from lowercheck.report import escaping, rewrites, templating
 from lowercheck.report.findings import SERIOUS, report_findings
 from lowercheck.report.fitting import Room, fitted
@@ -92,8 +93,9 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
         "run_url": links.run_url and Markup(links.run_url),
         "source_link": source_link,
         "ranked": rewrites.ranked,
-        "is_routine": rewrites.is_routine,
-        "all_rewrites": rewrites.digest((one for result in report.results for one in result.rewrites), 3),
+        "is_routine": is_routine,
+        "unfamiliar": rewrites.unfamiliar(report),
+        "rewritten": rewrites.of_interest(report),
     }
 
 

@@ -4,34 +4,14 @@ import re
 from collections.abc import Iterable
 
 from lowercheck.policy.phrases import counted, listed, named, tally
+from lowercheck.policy.rewrites import ROUTINE, is_routine, kind_of, times_applied
 from lowercheck.results import Report, Result, Rewrite
 
 KINDS = ("yours", "fusion", "decomposition", "replacement", "housekeeping")
 STAGES = {"quantize": "before quantisation", "edge": "edge", "backend": "backend", "emit": "emit"}
 
-# What every model goes through, whatever it holds.
-_ROUTINE = {"run_decompositions", "to_edge", "prepare_pt2e", "convert_pt2e", "ToOutVarPass"}
-# "Fuse" also names passes that merge copies of one thing.
-_FUSION = re.compile(r"fuse_?+(?!consecutive|constant|duplicate|equal|view)", re.IGNORECASE)
-
-
-def is_routine(rewrite: Rewrite) -> bool:
-    return not rewrite.team and (rewrite.stage == "emit" or bool(_ROUTINE & {rewrite.name, rewrite.inside}))
-
-
-def kind_of(rewrite: Rewrite) -> str:
-    """Passes do not declare a kind, so this goes by their effect and their name. No verdict rests on it."""
-    if rewrite.team:
-        return "yours"
-    if rewrite.kind == "pattern":
-        return "fusion"
-    if is_routine(rewrite) or not rewrite.removed:
-        return "housekeeping"
-    if _FUSION.search(rewrite.name):
-        return "fusion"
-    if "decompos" in rewrite.name.lower():
-        return "decomposition"
-    return "replacement" if rewrite.added else "housekeeping"
+_QUANTIZE = "quantized_decomposed."
+_TRIMMINGS = re.compile(r"^_*(native_)?|(_copy|_legit.*)$")
 
 
 def ranked(rewrites: Iterable[Rewrite]) -> list[Rewrite]:
@@ -46,7 +26,56 @@ def telling(rewrites: Iterable[Rewrite]) -> list[str]:
 def housekeeping_names(report: Report) -> set[str]:
     """A comparison has only names. One that this run never saw may be anything, so it is not among these."""
     rewrites = [rewrite for result in report.results for rewrite in result.rewrites]
-    return (_ROUTINE | {rewrite.name for rewrite in rewrites}) - set(telling(rewrites))
+    return (ROUTINE | {rewrite.name for rewrite in rewrites}) - set(telling(rewrites))
+
+
+def of_interest(report: Report, kinds: tuple[str, ...] = ("added", "changed")) -> list[Result]:
+    """The pairs with rewrites, less those that a base shows to be as they were."""
+    found, rewritten = report.comparison, [result for result in report.results if result.rewrites]
+    if found is None or found.problem:
+        return rewritten
+    changed = {(change.model, change.target) for change in found.changes if change.kind in kinds}
+    return [result for result in rewritten if (result.model, result.target) in changed]
+
+
+def unfamiliar(report: Report) -> list[Result]:
+    """The pairs that lowered and have no base to be told against."""
+    return [result for result in of_interest(report, ("added",)) if not result.error]
+
+
+def story(result: Result, most: int = 3) -> str:
+    """What happened to the pair's graph, in a line or two."""
+    told = [one for one in result.rewrites if kind_of(one) != "housekeeping"]
+    told.sort(key=lambda one: (KINDS.index(kind_of(one)), -times_applied(one)))
+    others = [counted(len(told) - most, "other rewrite")] if told[most:] else []
+    deeds = "; ".join([*map(_deed, told[:most]), *others]) or "nothing was fused or split"
+    before = sum(method.operators for method in result.methods.values())
+    if not (before and result.final_ops):
+        return deeds
+    after = sum(site.count for site in result.final_ops)
+    return f"{counted(before, 'operator')} {'stayed' if after == before else 'became'} {after:,}: {deeds}"
+
+
+def _deed(rewrite: Rewrite) -> str:
+    kind, count = kind_of(rewrite), times_applied(rewrite)
+    often = "once" if count == 1 else f"{count:,} times"
+    removed, added = _operators(rewrite.removed), _operators(rewrite.added)
+    if kind == "yours":
+        return f"your {named(rewrite.name)} applied {often}"
+    if rewrite.kind == "pattern" or not removed:
+        return f"{named(rewrite.name)} {'fused' if kind == 'fusion' else 'applied'} {often}"
+    if kind == "fusion":
+        return f"{removed} fused {often}" if added else f"{count:,} {removed} folded into the layer before"
+    if not added:
+        return f"{count:,} {removed} removed"
+    return f"{count:,} {removed} {'split into' if kind == 'decomposition' else 'replaced by'} {added}"
+
+
+def _operators(counts: dict[str, int]) -> str:
+    """By the names that they have in a model's code."""
+    ranked_ = sorted((op for op in counts if not op.startswith(_QUANTIZE)), key=lambda op: -counts[op])
+    bare = (op.split(".")[1] if op.count(".") == 2 else op for op in ranked_)
+    return listed((named(_TRIMMINGS.sub("", name)) for name in bare), 3, "others")
 
 
 def digest(rewrites: Iterable[Rewrite], most: int = 2) -> str:

@@ -8,11 +8,11 @@ from lowercheck.policy.costs import boundary_bytes, evidence_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.leftovers import calls_by_op
 from lowercheck.policy.phrases import counted, listed, named, pair_name, size
-from lowercheck.results import Report, Result
+from lowercheck.results import Evidence, Report, Result
 
 ABSENT = "-"
 # The strongest first.
-PROOFS = {
+PROOFS: dict[Evidence | None, str] = {
     "ran": "ran",
     "simulated": "simulated",
     "graph": "graph only",

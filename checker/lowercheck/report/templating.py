@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from lowercheck.policy.phrases import at_line, counted, one_line, tally
+from lowercheck.policy.rewrites import kind_of
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.links import beside
 from lowercheck.report.text import pieces
@@ -46,8 +47,9 @@ def shared_names(report: Report) -> dict[str, Any]:
         "versions": summary.versions(report),
         "figures": summary.figures,
         "measurements": lambda result: list(summary.measurements(result)),
-        "kind_of": rewrites.kind_of,
+        "kind_of": kind_of,
         "digest": rewrites.digest,
+        "story": rewrites.story,
         "effect": rewrites.effect,
         "path_of": path_of,
         "counted": counted,

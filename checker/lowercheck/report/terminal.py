@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from lowercheck.policy.phrases import at_line, counted, one_line, pair_name, tally
+from lowercheck.policy.rewrites import kind_of
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.findings import SERIOUS, Diagnostic, report_findings
 from lowercheck.report.links import beside
@@ -56,6 +57,7 @@ class Terminal:
             if finding.level in SERIOUS or (self.verbose and finding.level == "accepted"):
                 yield self.finding(finding)
         yield self.table()
+        yield self.stories()
         pair_changes = changes.pair_changes(self.report)
         yield self.changes(pair_changes)
         yield self.remarks(findings)
@@ -114,6 +116,10 @@ class Terminal:
                 for cell, width, style in zip(cells_, widths, styles, strict=True)
             )
 
+    def stories(self) -> Iterator[str]:
+        for result in rewrites.unfamiliar(self.report):
+            yield self.say(f"{result.model} on {result.target}", plain(rewrites.story(result)), "quiet")
+
     def changes(self, pair_changes: list[changes.PairChange]) -> Iterator[str]:
         if self.report.comparison:
             yield self.say("base", plain(changes.basis(self.report, self.report.comparison)), "strong")
@@ -162,7 +168,7 @@ class Terminal:
         ]
         yield from ("  " + self.paint(plain(fact)) for fact in facts if fact)
         for rewrite in rewrites.ranked(result.rewrites):
-            about = plain(f"({rewrites.kind_of(rewrite)}; {rewrites.origin(rewrite)})")
+            about = plain(f"({kind_of(rewrite)}; {rewrites.origin(rewrite)})")
             yield f"  {self.paint(rewrite.name, 'note')} {self.paint(about, 'quiet')}"
             yield "    " + self.paint(plain(rewrites.effect(rewrite, 20)))
         if idle := rewrites.idle_passes(result):
