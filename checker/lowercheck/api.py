@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from lowercheck.cache.store import Store, cache_folder
+from msgspec.structs import replace
+
+from lowercheck.cache.store import cache_folder
 from lowercheck.compare.git import head_commit, repository_root
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.plan import Pair, Plan
@@ -92,12 +94,8 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
         )
 
     def lower_base(tree: "BaseTree", base_plan: Plan, pairs: Sequence[Pair]) -> list[Result]:
-        return engine.facts(
-            base_plan,
-            pairs,
-            project_of(base_plan, tree.root, tree.work_tree),
-            store=Store(cache_folder(plan.root)),
-        )
+        base = replace(project_of(base_plan, tree.root, tree.work_tree), isolation=tree.isolation)
+        return engine.facts(base_plan, pairs, base, store=tree.store(cache_folder(plan.root)))
 
     if request.base is None:
         return head()

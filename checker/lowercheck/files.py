@@ -13,15 +13,29 @@ _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Other runs wait meanwhile. Windows has no such lock."""
+def locked(path: Path) -> Iterator[bool]:
+    """Other runs wait meanwhile. Gives False on Windows, which has no such lock."""
     with path.open("rb") as file:
+        held = False
         if sys.platform != "win32":
             import fcntl
 
             with contextlib.suppress(OSError):  # nor have some network disks
                 fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+                held = True
+        yield held
+
+
+def is_locked(path: Path) -> bool:
+    with path.open("rb") as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
 
 def write_atomically(path: Path, content: bytes) -> None:

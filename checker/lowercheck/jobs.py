@@ -11,6 +11,13 @@ Layer = dict[str, str]  # dependencies and their values; see `dependencies`
 Line = tuple[str, int]
 
 
+class Isolation(Struct, frozen=True, kw_only=True):
+    """What keeps a base's code from the user's files."""
+
+    folder: str  # the mirror's
+    protected: tuple[str, ...]
+
+
 class Project(Struct, frozen=True, kw_only=True):
     """Where the user's code is. Paths are absolute."""
 
@@ -18,6 +25,7 @@ class Project(Struct, frozen=True, kw_only=True):
     root: str  # the repository's, or else the config's folder
     python_path: tuple[str, ...]
     work_tree: str | None = None  # in a base run: imports that lead here go to `root` instead
+    isolation: Isolation | None = None  # in a base run
 
 
 class Reproducer(Struct, frozen=True, kw_only=True):

@@ -1,10 +1,21 @@
 import hashlib
 import shutil
+import subprocess
+import sys
+import tempfile
 
 import pytest
 
 from lowercheck.compare.base_tree import base_tree
 from lowercheck.errors import LowercheckError
+from lowercheck.isolation.guard import Guard
+from lowercheck.isolation.mirror import Use
+
+
+def read(tree, name):
+    """As the base's code would."""
+    Guard(tree.isolation).before(str(tree.root / name), Use.READ)
+    return (tree.root / name).read_text()
 
 
 def files_in(root):
@@ -69,7 +80,7 @@ def test_ignored_files_come_from_the_work_tree_unless_the_commit_has_them(repo):
     before = files_in(repo.root)
 
     with base_tree(repo.config, base) as tree:
-        assert {name: (tree.root / name).read_text() for name in ignored} == ignored
+        assert {name: read(tree, name) for name in ignored} == ignored
         assert (tree.root / "data/once tracked.pt").read_text() == "old"
         assert (tree.root / "pkg/_version.py").resolve().is_relative_to(tree.root)
         assert not (tree.root / "pkg/__pycache__").exists()
@@ -85,8 +96,8 @@ def test_links_lead_to_the_base_or_out_of_the_repository(repo, tmp_path):
     base = repo.commit({"src/m.py": "old", ".gitignore": "ignored"})
     repo.commit({"src/m.py": "new"})
     with base_tree(repo.config, base) as tree:
-        read = [(tree.root / name).read_text() for name in ("out", "tracked/m.py", "ignored/m.py")]
-        assert read == ["weights", "old", "old"]
+        texts = [read(tree, name) for name in ("out", "tracked/m.py", "ignored/m.py")]
+        assert texts == ["weights", "old", "old"]
 
 
 def test_nothing_is_written_through_a_link_that_the_base_has(repo, tmp_path):
@@ -113,7 +124,24 @@ def test_lfs_content(repo, current, stored, expected, notes):
         {"w.pt": current} | ({f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}": "old"} if stored else {})
     )
     with base_tree(repo.config, "HEAD") as tree:
-        assert ((tree.root / "w.pt").read_text(), len(tree.notes)) == (expected, notes)
+        assert (read(tree, "w.pt"), len(tree.notes)) == (expected, notes)
+        before = files_in(repo.root)
+        (tree.root / "w.pt").write_text("trained again")
+    assert files_in(repo.root) == before
+
+
+def test_only_the_checkouts_of_ended_runs_are_removed(repo, tmp_path, monkeypatch):
+    repo.commit({"a": ""})
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    killed = f"with base_tree(Path({str(repo.config)!r}), 'HEAD'): os.kill(os.getpid(), 9)"
+    imports = "import os; from pathlib import Path; from lowercheck.compare.base_tree import base_tree"
+    subprocess.run([sys.executable, "-c", f"{imports}\n{killed}"])
+    (left,) = temporary.iterdir()
+    with base_tree(repo.config, "HEAD") as running, base_tree(repo.config, "HEAD"):
+        assert (left.exists(), running.root.exists()) == (False, True)
+    assert not list(temporary.iterdir())
 
 
 @pytest.fixture
@@ -134,6 +162,7 @@ def bumped(repo, new_repo):
 
 def library_at_base(repo, revision="HEAD~"):
     with base_tree(repo.config, revision) as tree:
+        Guard(tree.isolation).before(str(tree.root / "third party/lib/w.pt"), Use.READ)
         return files_in(tree.root / "third party/lib"), tree.notes
 
 

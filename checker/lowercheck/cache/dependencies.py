@@ -16,6 +16,7 @@ from collections.abc import Callable, Mapping
 
 import xxhash
 
+from lowercheck.isolation.mirror import Mirror
 from lowercheck.jobs import Project
 
 ABSENT = "-"
@@ -65,9 +66,12 @@ class Observer:
         self._checkout = project.work_tree or project.root
         self._environment, self._hash_file = environment, hash_file
         self._stems: dict[str, dict[str, list[str]]] = {}
+        self._mirror = Mirror(project.isolation.folder) if project.isolation else None
 
     def name(self, path: str) -> str:
         """A name for an absolute path that holds in another checkout and another environment."""
+        if self._mirror and not (path + os.sep).startswith(self._root):
+            path = self._mirror.original(path)
         for token, prefix in _PREFIXES.items():
             if path.startswith(prefix) and not self._root.startswith(prefix):
                 return token + path[len(prefix) :]
@@ -103,6 +107,8 @@ class Observer:
             return digest(outline(file.read(), set(idle.split())))
 
     def _of_path(self, kind: str, path: str) -> str:
+        content = self._mirror.readable(path) if self._mirror else path
+        path = path if kind in ("module", "link") else content
         if kind == "module":
             return self._module(path)
         if kind == "link":

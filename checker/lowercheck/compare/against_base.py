@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lowercheck.compare.base_tree import BaseTree, base_tree, find_revision
+from lowercheck.compare.base_tree import BaseTree, find_revision, in_base
 from lowercheck.compare.merging import merge
 from lowercheck.compare.pairs import compare
 from lowercheck.compare.saved import read_report
@@ -46,13 +46,15 @@ def _with_commit(
     commit: str, head: Report, plan: Plan, lower_base: LowerBase
 ) -> tuple[Comparison, list[str]]:
     checked = set(map(pair_name, head.results))
+
+    def check(tree: BaseTree) -> tuple[Plan, Baseline, list[Result], list[str]]:
+        base_plan, base_baseline = _settings(tree)
+        shared = [pair for pair in base_plan.pairs if pair.name in checked]
+        results, _ = judge(base_plan, lower_base(tree, base_plan, shared) if shared else [], base_baseline)
+        return base_plan, base_baseline, results, tree.notes
+
     try:
-        with base_tree(plan.path, commit) as tree:
-            base_plan, base_baseline = _settings(tree)
-            shared = [pair for pair in base_plan.pairs if pair.name in checked]
-            results, _ = judge(
-                base_plan, lower_base(tree, base_plan, shared) if shared else [], base_baseline
-            )
+        base_plan, base_baseline, results, notes = in_base(plan.path, commit, check)
     except (LowercheckError, OSError) as error:
         return Comparison(base=commit, problem=str(error)), []
     not_checked = [pair.name for pair in base_plan.pairs if pair.name not in checked]
@@ -64,7 +66,7 @@ def _with_commit(
         registered=[pair.name for pair in plan.pairs],
         settings=_by_pair(base_plan, base_baseline),
     )
-    return comparison, [*tree.notes, *_unloadable(results, head)]
+    return comparison, [*notes, *_unloadable(results, head)]
 
 
 def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Comparison, list[str]]:
@@ -75,8 +77,7 @@ def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Co
     # Older results hold no settings. Those of the head's own commit came from files that git does not have.
     if any(one.settings is None for one in saved.results) and saved.commit and saved.commit != head.commit:
         try:
-            with base_tree(plan.path, saved.commit) as tree:
-                settings = _by_pair(*_settings(tree))
+            settings = _by_pair(*in_base(plan.path, saved.commit, _settings))
         except (LowercheckError, OSError):
             notes.append("the base's config could not be read from git, so only the results were compared")
     registered = [pair.name for pair in plan.pairs]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lowercheck.compare.borrowing import Trees, borrow_ignored, repoint_link, resolve_lfs_pointer
-from lowercheck.compare.git import GitError, find_commit, git, git_fields
+from lowercheck.compare.git import GitError, find_commit, git, git_fields, git_folders
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -33,8 +33,7 @@ class _Entry(NamedTuple):
 
 def check_out(trees: Trees, commit: str, folder: Path = Path()) -> list[str]:
     """Fill the base's `folder` from the repository at the work tree's. Returns notes on what is inexact."""
-    here = trees.work_tree / folder
-    own, shared = (here / git(here, "rev-parse", option) for option in ("--git-dir", "--git-common-dir"))
+    own, shared = git_folders(trees.work_tree / folder)
     notes = list(_write_commit(trees, own, shared, commit, folder))
     borrow_ignored(trees, folder)
     return notes
@@ -42,7 +41,7 @@ def check_out(trees: Trees, commit: str, folder: Path = Path()) -> list[str]:
 
 def _write_commit(trees: Trees, git_dir: Path, shared: Path, commit: str, folder: Path) -> Iterator[str]:
     """In a linked work tree, `shared` is the main one's git directory."""
-    for entry in _write_files(git_dir, commit, trees.base / folder):
+    for entry in _write_files(trees, git_dir, commit, trees.base / folder):
         if entry.mode == _SUBMODULE:
             yield from _write_submodule(trees, git_dir, folder, entry)
         elif entry.mode == _SYMLINK:
@@ -51,11 +50,11 @@ def _write_commit(trees: Trees, git_dir: Path, shared: Path, commit: str, folder
             yield note
 
 
-def _write_files(git_dir: Path, commit: str, destination: Path) -> list[_Entry]:
+def _write_files(trees: Trees, git_dir: Path, commit: str, destination: Path) -> list[_Entry]:
     """Through an index of its own. `git worktree add` would register itself and run the user's hooks."""
     options = [part for setting in _SETTINGS for part in ("-c", setting)]
     options += [f"--git-dir={git_dir}", f"--work-tree={destination}"]
-    with tempfile.TemporaryDirectory(prefix="lowercheck-index-") as scratch:
+    with tempfile.TemporaryDirectory(dir=trees.mirror.folder) as scratch:
         index = Path(scratch, "index")
         git(destination, *options, "read-tree", commit, index=index)
         git(destination, *options, "checkout-index", "--all", "--force", index=index)

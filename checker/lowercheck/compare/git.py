@@ -50,6 +50,12 @@ def git_fields(folder: Path, *args: str, index: Path | None = None) -> list[str]
     return git(folder, *args, index=index).split("\0")[:-1]
 
 
+def git_folders(work_tree: Path) -> list[Path]:
+    """Its own git directory, and the one that it shares with linked work trees."""
+    options = ("--git-dir", "--git-common-dir")
+    return [(work_tree / git(work_tree, "rev-parse", option)).resolve() for option in options]
+
+
 def repository_root(path: Path) -> Path | None:
     """The top of the work tree that holds `path`, a file or a folder."""
     # Not `git rev-parse`: this needs no process, and works where git is missing or distrusts the owner.

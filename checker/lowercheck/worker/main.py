@@ -20,6 +20,7 @@ import psutil
 from lowercheck.cache import hooks
 from lowercheck.cache.tracking import Tracker
 from lowercheck.errors import SetupError
+from lowercheck.isolation.entering import isolate
 from lowercheck.jobs import (
     Assigned,
     Build,
@@ -74,6 +75,7 @@ class Worker:
         from lowercheck.worker.load import exporting
 
         warming.prepare(context)
+        isolate(context.ownership.project, context.tracker.unobserved)  # the imports are faster before it
         self._ready()
         while True:
             match self._receive():

@@ -1,0 +1,1 @@
+from tests.compare.conftest import new_repo, repo  # noqa: F401
