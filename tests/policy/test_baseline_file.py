@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tests.compare.conftest import new_repo  # noqa: F401
 from tests.policy.builders import ADD, SORT, TOPK, seeded
 
 from lowercheck.errors import ConfigError
@@ -14,7 +15,7 @@ BASELINE = Baseline(
     }
 )
 TEXT = """\
-# What lowercheck accepts. Commit this file; `lowercheck accept` rewrites it.
+# What lowercheck accepts. Commit this file; `lowercheck accept` updates it.
 version: 1
 pairs:
 
@@ -28,7 +29,7 @@ pairs:
       - {op: aten.topk.default, module: "0", count: 1}
 """
 
-names = st.text(max_size=8) | st.sampled_from(["null", "No", "1.10", "*", "a: b", " x", "a, b", "~"])
+names = st.text(max_size=8) | st.sampled_from(["null", "No", "1.10", "*", "a: b", " x", "a, b", "~", "a #b"])
 calls = st.dictionaries(st.tuples(names, names), st.integers(1, 9), max_size=3)
 records = st.builds(PairRecord, partitions=st.none() | st.integers(0, 9), calls=calls)
 
@@ -38,7 +39,8 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("baseline") / "b.yaml"
 
 
-def test_is_sorted_with_a_line_an_entry(path):
+def test_is_sorted_with_a_line_an_entry(tmp_path):
+    path = tmp_path / "b.yaml"
     write_baseline(path, BASELINE)
     assert path.read_text() == TEXT
 
@@ -48,6 +50,7 @@ def test_is_sorted_with_a_line_an_entry(path):
 def test_any_names_come_back(path, pairs):
     write_baseline(path, Baseline(pairs=pairs))
     assert read_baseline(path).pairs == pairs
+    assert "No longer listed" not in path.read_text(), "part of an earlier name was taken for a comment"
 
 
 @pytest.mark.parametrize("text", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.replace('"0"', "0")])
@@ -82,7 +85,9 @@ def test_a_damaged_file_is_an_error(path, old, new, error):
         read_baseline(path)
 
 
-def test_git_merges_changes_to_neighbouring_pairs(repo):
+def test_git_merges_changes_to_neighbouring_pairs(new_repo):  # noqa: F811
+    repo = new_repo("repo")
+
     def commit(**changed):
         pairs = BASELINE.pairs | {f"{model}/vulkan": record for model, record in changed.items()}
         write_baseline(repo.root / "b.yaml", Baseline(pairs=pairs))
