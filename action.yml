@@ -16,7 +16,7 @@ inputs:
   python:
     description: >-
       The interpreter of the environment where the models run. By default `python`, or the project's .venv
-      when `python` has no ExecuTorch.
+      when `python` has no ExecuTorch. Set it for Poetry, conda or another environment that is not on the PATH.
     default: ""
   install:
     description: >-
@@ -35,6 +35,11 @@ inputs:
   compare:
     description: Whether to compare with the base commit.
     default: "true"
+  fail-on:
+    description: >-
+      `failure` fails the job when a pair does not pass. `worse` also fails it when the change makes a pair
+      worse than its base, or there is no base.
+    default: failure
   comment:
     description: Whether to comment on the pull request.
     default: "true"
@@ -87,6 +92,7 @@ runs:
         LOWERCHECK_SHARD: ${{ inputs.shard }}
         LOWERCHECK_NAME: ${{ inputs.name }}
         LOWERCHECK_COMPARE: ${{ inputs.compare }}
+        LOWERCHECK_FAIL_ON: ${{ inputs.fail-on }}
         LOWERCHECK_COMMENT: ${{ inputs.comment }}
         LOWERCHECK_AUTHOR: ${{ inputs.author }}
       run: '"$PYTHON" -I -m lowercheck action prepare'
@@ -112,12 +118,13 @@ runs:
         restore-keys: ${{ steps.job.outputs.cache-prefix }}
 
     - name: Restore the base commit's results
-      if: inputs.mode == 'check' && steps.job.outputs.base-key != ''
+      if: inputs.mode == 'check' && steps.job.outputs.base-prefix != ''
       continue-on-error: true
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.job.outputs.saved }}
-        key: ${{ steps.job.outputs.base-key }}
+        key: ${{ steps.job.outputs.base-prefix }}
+        restore-keys: ${{ steps.job.outputs.base-prefix }}
 
     - name: Check the models
       id: check
@@ -163,8 +170,16 @@ runs:
         path: ${{ steps.job.outputs.saved }}
         key: ${{ steps.check.outputs.saved-key || steps.merge.outputs.saved-key }}
 
+    - name: Upload the shard's results
+      if: ${{ !cancelled() && steps.job.outputs.shard != '' }}
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.job.outputs.artifact }}
+        path: ${{ steps.job.outputs.upload }}
+        if-no-files-found: error
+
     - name: Upload the results and the page
-      if: ${{ !cancelled() && (steps.check.outputs.results || steps.merge.outputs.results) }}
+      if: ${{ !cancelled() && steps.job.outputs.shard == '' && (steps.check.outputs.results || steps.merge.outputs.results) }}
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:

@@ -63,7 +63,7 @@ class Repository:
             self.git("checkout", "--detach", onto)
         self.write(files)
         self.git("add", "--all", "--force")
-        self.git("commit", "--allow-empty", "--message=change")
+        self.git("commit", "--allow-empty", "--no-verify", "--message=change")
         return self._back_to_main()
 
     def merge(self, head):

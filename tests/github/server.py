@@ -120,9 +120,10 @@ class GitHub(Server):
         )
         return self.comments[-1]
 
-    def add_artifact(self, run, name, archive, expired=False):
+    def add_artifact(self, run, name, archive, expired=False, created_at="2026-01-01T00:00:00Z"):
         number = len(self.artifacts) + 1
         self.artifacts.append({"id": number, "run": run, "name": name, "zip": archive, "expired": expired})
+        self.artifacts[-1]["created_at"] = created_at
 
     def _respond(self, request):
         fault = next((fault for fault in self._faults if fault[0] == request.method), None)

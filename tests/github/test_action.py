@@ -14,6 +14,8 @@ from tests.github.workflow import Job, copy_action, unzipped
 
 from lowercheck.cache.store import Store
 
+WORSE = {"fail-on": "worse"}
+
 
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
@@ -118,7 +120,7 @@ def test_the_next_commit_edits_the_comment_and_uses_the_failed_runs_cache(story,
     assert (job.passed, job.results["results"][0]["cached"]) == (True, True)
     assert job.results["comparison"]["changes"][0]["newly_accepted"]
     assert github.writes == ["PATCH"]
-    assert "✅ lowercheck" in github.bodies[0]
+    assert "1 pair passed" in github.bodies[0]
 
 
 def test_without_saved_results_it_lowers_the_base_and_says_so(story, github):
@@ -166,8 +168,9 @@ def test_committed_cache_entries_cannot_fake_a_pass(story, github):
 def test_shards_give_one_verdict_and_a_missing_one_is_never_a_pass(story, github):
     cache = list(story.pull.caches.values())[-1]
 
-    def run(**inputs):
+    def run(attempt=1, **inputs):
         job = pull_request(story, github, story.head)
+        job.environment["GITHUB_RUN_ATTEMPT"] = str(attempt)
         (key,) = {key.partition("-cache-")[0] for key in job.caches if "-cache-" in key}
         job.caches |= {f"{key}-shard-{index}-of-2-cache-0": cache for index in (1, 2)}
         return job.run(**inputs)
@@ -184,6 +187,66 @@ def test_shards_give_one_verdict_and_a_missing_one_is_never_a_pass(story, github
     assert [change["kind"] for change in merged.results["comparison"]["changes"]] == ["changed"]
     assert github.writes == ["POST", "PATCH"]
     assert "aten.topk.default" in github.bodies[0]
+
+    assert not run(attempt=10, shard="2/2", args="--no-such-option").passed
+    github.artifacts.reverse()  # ids are not given out in order
+    assert run(attempt=10, mode="merge").outputs["status"] == "error"
+    assert "shard 2/2 is missing" in github.bodies[0]
+
+
+def test_a_shard_that_cannot_upload_fails(story, github):
+    job = pull_request(story, github, story.head)
+    job.uploads_fail = True
+    assert (job.run(shard="2/2").passed, job.outputs["status"]) == (False, "pass")
+
+
+def push_again(story, github, before="0" * 40):
+    caches = dict(story.push.caches)
+    payload = events.push(before)
+    return Job(github, story.folder, "push", payload, commit=story.base, origin=story.origin, caches=caches)
+
+
+def test_running_a_commit_again_renews_its_saved_results(story, github):
+    again = push_again(story, github).run()
+    saved = json.loads(list(again.caches.values())[-1].read_bytes())
+    saved["results"][0]["partitions"] = 7
+    list(again.caches.values())[-1].write_text(json.dumps(saved))
+    job = pull_request(story, github, story.origin.commit({"b.txt": ""}, story.old), caches=again.caches)
+    (change,) = job.run().results["comparison"]["changes"]
+    assert change["trend"] == "better"
+
+
+def test_fail_on_worse_stops_a_change_that_passes(story, github):
+    files = {"lowercheck.yaml": CONFIG + "    allow: [aten.topk.default]\n"}
+    job = pull_request(story, github, story.origin.commit(files, story.head)).run(**WORSE)
+    assert (job.passed, job.outputs["status"], job.outputs["failed"]) == (False, "fail", "0")
+    assert "worse than its base" in github.bodies[0]
+
+
+@pytest.mark.parametrize("before", ["0" * 40, "1" * 40], ids=["a first push", "a lost commit"])
+def test_fail_on_worse_does_not_pass_without_a_base(story, github, before):
+    job = push_again(story, github, before).run(**WORSE)
+    assert (job.passed, job.outputs["status"]) == (False, "fail")
+    assert "no base to compare with" in job.commands[0]
+    assert "could not be fully compared" in job.summary
+
+
+def test_a_container_job_has_its_base_under_the_runners_folder(story, github, tmp_path):
+    old = story.origin.commit(
+        {"ranker.py": f"{CLEAN}open({str(tmp_path / 'at')!r}, 'w').write(__file__)"}, story.base
+    )
+    same = story.origin.commit({"ranker.py": CLEAN}, old)
+    caches = dict(story.push.caches)
+    job = Job(github, story.folder, "push", events.push(old), commit=same, origin=story.origin, caches=caches)
+    (tmp_path / "gitconfig").write_text(f"[safe]\ndirectory = {story.origin.path}/.git\n")
+    job.environment |= {
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"),
+    }
+    assert subprocess.run(["git", "status"], cwd=job.workspace, env=job.environment).returncode
+    assert job.run(**WORSE).passed
+    assert (job.results["commit"], job.results["comparison"]["source"]) == (same, "lowered")
+    assert (tmp_path / "at").read_text().startswith(str(job.temp))
 
 
 def test_a_fork_gets_its_comment_from_a_job_without_torch(story, github, wheelhouse, tmp_path):

@@ -73,6 +73,18 @@ def test_a_broken_config_replaces_the_earlier_pass_with_its_cause(github, job_fo
         assert "not a pass" in text and "lowercheck.yaml:5" in text and "✅" not in text
 
 
+def test_another_release_than_the_repos_is_checked_only_on_purpose(job_for):
+    job = job_for("push", events.push("0" * 40))
+    (job.workspace / "poetry.lock").write_text('[[package]]\nname = "executorch"\nversion = "1.0.1"\n')
+    assert (job.run().passed, job.outputs["status"]) == (False, "error")
+    assert "poetry.lock asks for executorch==1.0.1" in job.summary and "input `python`" in job.commands[0]
+    assert not (job.workspace / "ran").exists()
+
+    job.passed, job.log = True, ""
+    job.run(python="python", args="--no-such-option")
+    assert job.commands[0].startswith("::warning") and "in the input `args`" in job.commands[1]
+
+
 def test_commenting_can_be_turned_off(github, job_for):
     job = job_for("pull_request", events.pull_request(), "broken").run(comment="false")
     assert (job.outputs["status"], github.requests) == ("error", [])

@@ -22,6 +22,13 @@ def test_the_latest_upload_of_that_run_and_name_is_read(github, client):
     assert download(client) == b"2"
 
 
+def test_the_newest_attempt_need_not_have_the_highest_id(github, client):
+    for minute in ("20", "10"):
+        archive = zipped({"results.json": minute})
+        github.add_artifact(100, "wanted", archive, created_at=f"2026-01-01T00:{minute}:00Z")
+    assert download(client) == b"20"
+
+
 def test_the_storage_host_does_not_get_the_token(github, client):
     github.add_artifact(100, "wanted", zipped({"results.json": "{}"}))
     download(client)

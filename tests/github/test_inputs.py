@@ -31,6 +31,8 @@ def test_inputs_as_people_type_them(typed, clean):
         ({"mode": ""}, "`mode` must not be empty"),
         ({"mode": "check\n"}, "`mode` must not be empty or have spaces"),
         ({"comment": "no"}, "`comment` must be true or false, not no"),
+        ({"fail_on": "slower"}, "`fail-on` must be failure or worse, not slower"),
+        ({"fail_on": "worse", "compare": "false"}, "needs a base"),
         ({"shard": "1"}, "`shard` must be I/N"),
         ({"shard": "1/2", "mode": "merge"}, "`shard` is for the jobs that check"),
         ({"args": "--target 'vulkan"}, "`args` cannot be split"),

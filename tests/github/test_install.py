@@ -61,7 +61,8 @@ def environment_with(*packages, pip=False, name="job"):
 
 
 def describe(python):
-    return install.find_environment(python, plan_for("vulkan"))
+    """As a Python that Arm's tools support, whichever runs the tests."""
+    return install.find_environment(python, plan_for("vulkan"))._replace(python_version=[3, 13])
 
 
 def large_packages(environment):
@@ -127,6 +128,22 @@ def test_installing_the_package_itself_moves_neither(source, packages):
 def test_each_supported_release_finds_its_partner(executorch, torch):
     assert install.missing_releases({"torch": f"{torch}.0+cpu"}) == {"executorch": f"{executorch}.*"}
     assert install.missing_releases({"executorch": f"{executorch}.1"}) == {"torch": f"{torch}.*"}
+
+
+@needs_uv
+@pytest.mark.parametrize(
+    ("pin", "message"), [("1.5.1", "would add ExecuTorch 1.7"), ("1.7.1", "added ExecuTorch 1.7.0")]
+)
+def test_another_release_than_the_repos_is_not_added_silently(source, pin, message):
+    Path("requirements.txt").write_text(f"executorch=={pin}\n")
+    with pytest.raises(SetupError, match=f"asks for executorch=={pin}, .*{message}.*input `python`"):
+        installed(environment_with(), source)
+
+
+@needs_uv
+def test_arms_tools_are_left_out_on_a_python_that_is_too_new(source):
+    environment = environment_with()._replace(python_version=[3, 14])
+    assert large_packages(installed(environment, source, "ethos-u55")) == ["1.7.0", "2.16.0", None]
 
 
 def test_an_unknown_torch_is_not_replaced():

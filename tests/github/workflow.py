@@ -63,6 +63,7 @@ class Job:
             "INVOCATION_ID": self.folder.name,  # a runner has variables that differ in every job
             "RUNNER_TEMP": str(self.temp),
         }
+        self.uploads_fail = False
         self.values = {"github.token": TOKEN}
         self.passed, self.log, self.summary, self.outputs = True, "", "", {}
 
@@ -130,6 +131,8 @@ class Job:
             case "actions/cache/save":
                 self.caches.setdefault(given["key"], path)
             case "actions/upload-artifact":
+                if self.uploads_fail:
+                    return False
                 files = [file for file in path.rglob("*") if file.is_file()]
                 archive = zipped({str(file.relative_to(path)): file.read_bytes() for file in files})
                 self.github.add_artifact(self.run_id, given["name"], archive)

@@ -15,5 +15,8 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.13" # the newest that Arm's tools support
       # Install what your models import here, with your own torch and ExecuTorch.
       - uses: OWNER/lowercheck@v0.1.0

@@ -36,7 +36,10 @@ def install_step(job: Job, source: Path) -> None:
     with checking.error_kept(job, read_context(os.environ)):
         plan = load_plan(job.config_path())
         environment = install.find_environment(job.python, plan)
-        set_outputs(python=install.install(environment, plan, source, job.folder, light=job.light))
+        python = install.install(
+            environment, plan, source, job.folder, light=job.light, chosen=bool(job.python)
+        )
+        set_outputs(python=python)
 
 
 @command.command()

@@ -29,7 +29,7 @@ def git(folder: Path, *args: str, index: Path | None = None, timeout: float | No
         environment["GIT_INDEX_FILE"] = str(index)
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *args],
+            ["git", "-C", folder, *_in_workspace(folder), *args],
             stdin=subprocess.DEVNULL,
             env=environment,
             capture_output=True,
@@ -43,6 +43,17 @@ def git(folder: Path, *args: str, index: Path | None = None, timeout: float | No
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
         raise GitError(f"git: {said or f'exit status {done.returncode}'}")
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def _in_workspace(folder: Path) -> list[str]:
+    """In a container job the runner's user owns the checkout, and git uses it only if it is named.
+
+    `-c safe.directory` would need git 2.38, and an entry for each submodule.
+    """
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    if workspace and (root := repository_root(folder)) and root.is_relative_to(Path(workspace).resolve()):
+        return [f"--git-dir={root / '.git'}", f"--work-tree={root}"]
+    return []
 
 
 def git_fields(folder: Path, *args: str, index: Path | None = None) -> list[str]:

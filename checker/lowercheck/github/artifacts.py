@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -17,6 +18,7 @@ class _Artifact(Struct):
     id: int
     name: str
     expired: bool = False
+    created_at: datetime | None = None
 
 
 class _Listing(Struct):
@@ -25,15 +27,16 @@ class _Listing(Struct):
 
 def download_results(client: Client, repository: str, run_id: int, name: str) -> bytes:
     actions = f"/repos/{repository}/actions"
-    ids = [
-        artifact.id
+    # Each attempt of a run can leave one, and ids are not given out in order.
+    found = [
+        (artifact.created_at.timestamp() if artifact.created_at else 0, artifact.id)
         for page in client.pages(f"{actions}/runs/{run_id}/artifacts", _Listing, name=name)
         for artifact in page.artifacts
         if artifact.name == name and not artifact.expired
     ]
-    if not ids:
+    if not found:
         raise LowercheckError(f"the run has no artifact named {name}")
-    return _read_results(client.download(f"{actions}/artifacts/{max(ids)}/zip", MAX_BYTES))
+    return _read_results(client.download(f"{actions}/artifacts/{max(found)[1]}/zip", MAX_BYTES))
 
 
 def _read_results(archive: bytes) -> bytes:

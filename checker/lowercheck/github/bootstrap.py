@@ -23,6 +23,7 @@ class Environment(NamedTuple):
     """What an interpreter has installed."""
 
     python: str
+    python_version: list[int]
     versions: dict[str, str]
     lowercheck: str | None  # the package's folder
     arm_tools: list[str]  # the requirements of its ExecuTorch's `ethos-u` extra
@@ -39,6 +40,7 @@ def describe() -> Environment:
     )
     return Environment(
         python=sys.executable,
+        python_version=list(sys.version_info[:2]),
         versions={name: each.version for name, each in found.items()},
         lowercheck=str(Path(spec.origin).parent) if spec and spec.origin else None,
         arm_tools=[line.partition(";")[0] for line in requirements if re.search("extra == .ethos.u", line)],

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +15,9 @@ from lowercheck.compare.saved import read_report
 from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 from lowercheck.github.context import Context
-from lowercheck.github.job import Job
+from lowercheck.github.job import ATTEMPT, Job
 from lowercheck.github.posting import no_results_text, results_text, team_template
-from lowercheck.github.runner import SUMMARY_LIMIT, commands_ignored, set_outputs, write_summary
+from lowercheck.github.runner import SUMMARY_LIMIT, commands_ignored, say, set_outputs, write_summary
 from lowercheck.report.annotations import render_annotations
 from lowercheck.report.document import render_json
 from lowercheck.report.html import render_html
@@ -39,11 +40,13 @@ def check(job: Job, context: Context, run_check: Callable[[list[str]], object]) 
     """`run_check` is `lowercheck check`, given its arguments."""
     set_outputs(status="error")  # until there is a verdict
     os.environ["LOWERCHECK_CACHE_DIR"] = str(job.cache)  # a commit can put entries in the checkout's
+    tempfile.tempdir = str(job.scratch)
     draft = job.folder / "draft.json"
     base = _base(job)
     args = [*job.args, "--config", str(job.config_path()), "--all-passes", "--format", "json"]
     args += ["--output", str(draft)]
     args += ["--base", base] if base else []
+    args += ["--fail-on", "worse"] if base and job.fail_on_worse else []
     args += ["--shard", job.shard] if job.shard else []
     with commands_ignored():
         run_check(args)
@@ -51,22 +54,41 @@ def check(job: Job, context: Context, run_check: Callable[[list[str]], object]) 
     report = msgspec.json.decode(draft.read_bytes(), type=Report)  # its passes can outgrow read_report
     if job.compare and not base:
         report.comparison = _no_comparison(job, context)
+    _apply_gate(job, report)
     _keep_logs(job, report)
     _publish(job, context, report)
     return report
 
 
 def merge_shards(job: Job, context: Context) -> Report:
-    files = sorted(job.shards.rglob(job.results.name))  # a lone artifact gets no folder of its own
+    files = _latest_results(job)
     if not files:
         raise LowercheckError(
             "no shard left results. Give this job the same `config` and `name` as the shards."
         )
     report = merge([read_report(file) for file in files])
+    _apply_gate(job, report)
     with commands_ignored():
         print(render_text(report), end="")
     _publish(job, context, report)
     return report
+
+
+def _latest_results(job: Job) -> list[Path]:
+    """Those of each shard's latest attempt. A run can be repeated for some of its shards alone."""
+    named = (folder.name.rpartition(ATTEMPT) for folder in job.shards.glob(f"*{ATTEMPT}*"))
+    latest = dict(sorted((shard, int(attempt)) for shard, _, attempt in named))
+    folders = [job.shards / f"{shard}{ATTEMPT}{attempt}" for shard, attempt in latest.items()]
+    files = (folder / job.results.name for folder in folders or [job.shards])  # a lone one gets no folder
+    return list(filter(Path.is_file, files))
+
+
+def _apply_gate(job: Job, report: Report) -> None:
+    if job.fail_on_worse:
+        report.fail_on = "worse"
+    if report.stopped_by_gate and (not report.comparison or report.comparison.problem):
+        cause = report.comparison.problem if report.comparison else "this event has none"
+        say("error", f"`fail-on: worse` fails the job, because there is no base to compare with: {cause}")
 
 
 def _base(job: Job) -> str | None:
@@ -115,6 +137,6 @@ def _publish(job: Job, context: Context, report: Report) -> None:
         return
     if report.commit and not context.event.pull_request:
         write_atomically(job.saved, render_json(msgspec.structs.replace(report, comparison=None)).encode())
-        set_outputs(saved_key=job.saved_key(report.commit))
+        set_outputs(saved_key=job.saved_prefix(report.commit) + context.cache_suffix)
     print(render_annotations(report), end="", flush=True)
     write_summary(results_text(report, context, team_template(job.config), SUMMARY_LIMIT))

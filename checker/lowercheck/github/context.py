@@ -86,6 +86,11 @@ class Context(Struct, frozen=True, kw_only=True):
         return not (source and self.event.repository and source.id == self.event.repository.id)
 
     @property
+    def cache_suffix(self) -> str:
+        """A cache entry cannot be replaced. So each attempt saves its own, and a prefix finds the newest."""
+        return f"{self.run}-{self.attempt}"
+
+    @property
     def run_url(self) -> str | None:
         return f"{self.server_url}/{self.repository}/actions/runs/{self.run}" if self.run else None
 

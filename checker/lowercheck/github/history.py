@@ -43,7 +43,7 @@ def _parents(checkout: Path) -> list[str]:
 
 
 def _git(folder: Path, *args: str) -> str | None:
-    """A base that cannot be had never blocks, and in a container without git there is none."""
+    """The report says so when a base cannot be had, as in a container without git."""
     try:
         return git(folder, *args)
     except GitError:

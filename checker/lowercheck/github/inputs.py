@@ -10,7 +10,7 @@ from lowercheck.github.job import Job
 
 def read_inputs(environ: Mapping[str, str]) -> Job:
     def text(name: str) -> str:
-        return environ.get(f"LOWERCHECK_{name.upper()}", "").strip()
+        return environ.get(f"LOWERCHECK_{name.upper().replace('-', '_')}", "").strip()
 
     def choice(name: str, *choices: str) -> str:
         """An empty input, as from an unset variable in a workflow, means the first."""
@@ -22,6 +22,10 @@ def read_inputs(environ: Mapping[str, str]) -> Job:
     mode = choice("mode", "check", "merge", "comment")
     if mode != environ.get("LOWERCHECK_MODE", "").lower():  # action.yml would skip every step, and pass
         raise LowercheckError("the input `mode` must not be empty or have spaces around it")
+    compare = choice("compare", "true", "false") == "true"
+    fail_on_worse = choice("fail-on", "failure", "worse") == "worse"
+    if fail_on_worse and not compare:
+        raise LowercheckError("`fail-on: worse` needs a base, so it cannot go with `compare: false`")
     return Job(
         mode=mode,
         config=text("config").replace("\\", "/") or None,
@@ -30,7 +34,8 @@ def read_inputs(environ: Mapping[str, str]) -> Job:
         args=_args(text("args")),
         shard=_shard(text("shard"), mode),
         name=text("name"),
-        compare=choice("compare", "true", "false") == "true",
+        compare=compare,
+        fail_on_worse=fail_on_worse,
         comment=choice("comment", "true", "false") == "true",
         author=text("author") or None,
         temp=environ["RUNNER_TEMP"],

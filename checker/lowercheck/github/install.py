@@ -8,14 +8,17 @@ from pathlib import Path
 
 from lowercheck.backends import BACKENDS
 from lowercheck.config.plan import Plan
+from lowercheck.config.yaml_file import shown
 from lowercheck.errors import SetupError
 from lowercheck.github import bootstrap
 from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, project_name
 from lowercheck.github.history import is_tracked
+from lowercheck.github.pins import find_pins
 from lowercheck.github.runner import say
 from lowercheck.releases import TORCH_FOR, series
 
 NEVER_MOVED = ("executorch", "torch", "torchao")
+_PATCHES = range(20)  # those that a release may turn out to have
 
 
 def find_environment(python: str | None, plan: Plan) -> Environment:
@@ -30,10 +33,16 @@ def find_environment(python: str | None, plan: Plan) -> Environment:
     return environment
 
 
-def install(environment: Environment, plan: Plan, source: Path, folder: Path, *, light: bool) -> str:
-    """Returns the interpreter that has it all."""
+def install(
+    environment: Environment, plan: Plan, source: Path, folder: Path, *, light: bool, chosen: bool = False
+) -> str:
+    """Returns the interpreter that has it all. With `chosen`, the input `python` named it."""
     missing = {} if light else missing_releases(environment.versions)
-    wanted = [] if light else requirements(environment, missing, _needs_arm_tools(plan))
+    if release := environment.versions.get("executorch"):
+        _respect_pins(plan, release, f"{environment.python} has", warn_only=chosen)
+    elif release := missing.get("executorch"):
+        _respect_pins(plan, release, f"{environment.python} has none, so the Action would add")
+    wanted = [] if light else requirements(environment, missing, _needs_arm_tools(plan, environment))
     current = has_lowercheck(environment, source)
     if current and not wanted:
         return environment.python
@@ -53,7 +62,23 @@ def install(environment: Environment, plan: Plan, source: Path, folder: Path, *,
             installer.add_lowercheck(source, "-c", pins)
     except subprocess.CalledProcessError as error:
         raise SetupError(f"this command failed: {' '.join(error.cmd)}") from error
+    if "executorch" in missing:  # only now is its patch release known
+        _respect_pins(plan, _describe(installer.python).versions["executorch"], "the Action added")
     return installer.python
+
+
+def _respect_pins(plan: Plan, release: str, whence: str, *, warn_only: bool = False) -> None:
+    """Releases lower differently, so a verdict on another than the team's would mislead."""
+    candidates = {release.replace("*", str(patch)) for patch in _PATCHES}
+    if not (pin := next((pin for pin in find_pins(plan.root) if not any(map(pin.admits, candidates))), None)):
+        return
+    problem = f"{shown(pin.file)} asks for {pin}, but {whence} ExecuTorch {release.removesuffix('.*')}."
+    if not warn_only:
+        raise SetupError(
+            f"{problem} Install your project in an earlier step, and set the input `python` to its "
+            "environment's interpreter, such as what `poetry env info --executable` prints."
+        )
+    say("warning", f"{problem} That one is checked, since the input `python` names it.")
 
 
 def missing_releases(versions: dict[str, str]) -> dict[str, str]:
@@ -89,8 +114,10 @@ def _add_with_torch(installer: Installer, *arguments: str | Path) -> None:
         installer.add(*arguments)
 
 
-def _needs_arm_tools(plan: Plan) -> bool:
-    return any(BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners)
+def _needs_arm_tools(plan: Plan, environment: Environment) -> bool:
+    """False too on a Python that they have no build for: checking such a target then says which it needs."""
+    used = (BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners)
+    return any(tools and tuple(environment.python_version) <= tools.newest_python for tools in used)
 
 
 def _describe(python: str) -> Environment:

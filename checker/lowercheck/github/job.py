@@ -10,6 +10,8 @@ from lowercheck.github.artifacts import RESULTS_FILE
 from lowercheck.github.sticky import key_for
 from lowercheck.results import SCHEMA
 
+ATTEMPT = "-attempt-"  # in the name of a shard's artifact
+
 
 class Job(Struct, frozen=True, kw_only=True):
     """The first step writes it to `file`, and the others read it."""
@@ -22,6 +24,7 @@ class Job(Struct, frozen=True, kw_only=True):
     shard: str | None
     name: str
     compare: bool
+    fail_on_worse: bool
     comment: bool
     author: str | None
     temp: str  # the runner's own folder. Nothing under it can come from a commit.
@@ -50,6 +53,11 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.folder / "cache"
 
     @property
+    def scratch(self) -> Path:
+        """For the base's checkout. The runner empties it, even after a job that was killed."""
+        return self.folder / "tmp"
+
+    @property
     def shards(self) -> Path:
         return self.folder / "shards"
 
@@ -75,8 +83,8 @@ class Job(Struct, frozen=True, kw_only=True):
     def artifact(self) -> str:
         return f"{self.key}-shard-{self.shard.replace('/', '-of-')}" if self.shard else self.key
 
-    def saved_key(self, commit: str) -> str:
-        return f"{self.key}-results-{SCHEMA}-{commit}"
+    def saved_prefix(self, commit: str) -> str:
+        return f"{self.key}-results-{SCHEMA}-{commit}-"
 
     def config_path(self) -> Path:
         return find_config(Path(self.config) if self.config else None)

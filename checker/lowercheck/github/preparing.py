@@ -8,14 +8,17 @@ from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 from lowercheck.github.context import Context
 from lowercheck.github.history import base_commit, fetch_commit
-from lowercheck.github.job import Job
+from lowercheck.github.job import ATTEMPT, Job
 from lowercheck.github.runner import set_outputs
 
 
 def prepare(job: Job, context: Context) -> None:
     _refuse_misuse(job, context)
     shutil.rmtree(job.folder, ignore_errors=True)
-    job.cache.mkdir(parents=True)
+    for folder in (job.cache, job.scratch, job.upload):
+        folder.mkdir(parents=True)
+    if job.shard:  # it uploads even without results, or those of an earlier attempt would count
+        (job.upload / "attempt.txt").write_text(context.attempt)
     if job.mode == "check" and job.compare and (base := base_commit(context, job.checkout)):
         fetch_commit(job.checkout, base, context.server_url)
         job = msgspec.structs.replace(job, base=base)
@@ -27,13 +30,14 @@ def prepare(job: Job, context: Context) -> None:
         file=job.file,
         cache=job.cache,
         cache_prefix=cache_prefix,
-        cache_key=f"{cache_prefix}{context.run}-{context.attempt}",  # an entry cannot be changed
+        cache_key=cache_prefix + context.cache_suffix,
         saved=job.saved,
-        base_key=job.saved_key(job.base) if job.base else "",
+        base_prefix=job.saved_prefix(job.base) if job.base else "",
         shards=job.shards,
         shard_artifacts=f"{job.key}-shard-*",
         upload=job.upload,
-        artifact=job.artifact,
+        artifact=f"{job.artifact}{ATTEMPT}{context.attempt}" if job.shard else job.artifact,
+        shard=job.shard or "",
         post="true" if post else "false",
     )
 
