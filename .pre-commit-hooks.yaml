@@ -10,6 +10,7 @@
   minimum_pre_commit_version: "3.2.0"
 
 - id: lowercheck-isolated
+  alias: lowercheck # for SKIP=lowercheck
   name: lowercheck
   description: The same check in an environment that pre-commit builds, with its own torch and ExecuTorch.
   entry: lowercheck check

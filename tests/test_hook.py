@@ -10,15 +10,16 @@ import yaml
 from tests.github.repository import CLEAN, CONFIG, LEFTOVER_LINE, WITH_LEFTOVER, Repository, own_environment
 
 MANIFEST = Path(__file__).parents[1] / ".pre-commit-hooks.yaml"
+MANUAL = MANIFEST.parent / "docs/hook.md"
 
 
 @pytest.fixture
 def project(tmp_path):
-    """A repository with a clean model, in which the hook has just been installed."""
+    """A repository with a clean model, in which the manual's hook has just been installed."""
     hooks = Repository(tmp_path / "hooks")
     revision = hooks.commit({MANIFEST.name: MANIFEST.read_text()})
-    hook = {"id": "lowercheck", "verbose": True}
-    settings = {"repos": [{"repo": str(hooks.path), "rev": revision, "hooks": [hook]}]}
+    settings = yaml.safe_load(MANUAL.read_text().split("```")[1].removeprefix("yaml"))
+    settings["repos"][0] |= {"repo": str(hooks.path), "rev": revision}
     project = Repository(tmp_path / "my projéct")
     files = {"lowercheck.yaml": CONFIG, "ranker.py": CLEAN, ".pre-commit-config.yaml": yaml.dump(settings)}
     project.commit(files | {f"data/{number}.txt": "" for number in range(20)})
@@ -72,7 +73,24 @@ def test_a_new_leftover_blocks_the_commit_until_it_is_accepted(project):
     assert "aten.topk.default" in deletion.stdout
 
 
+def test_a_merge_commit_is_checked(project):
+    other = project.commit({"lowercheck.yaml": CONFIG + "    alow: []\n"}, onto="main")
+    merge = run(project, "git", "merge", "--no-ff", "--message=merge", other)
+    assert merge.returncode == 1
+    assert "alow" in merge.stdout
+
+
+@pytest.mark.parametrize("hook", ["lowercheck", "lowercheck-isolated"])
+def test_one_word_skips_either_hook(project, hook):
+    settings = project.path / ".pre-commit-config.yaml"
+    text = settings.read_text().replace("id: lowercheck", f"id: {hook}")
+    project.write({settings.name: text, "lowercheck.yaml": "broken"})
+    skipped = run(project, "env", "SKIP=lowercheck", "git", "commit", "--all", "--message=skip")
+    assert (skipped.returncode, "Skipped" in skipped.stdout) == (0, True)
+
+
 def test_the_isolated_hook_differs_only_in_its_environment():
     own, isolated = yaml.safe_load(MANIFEST.read_text())
-    assert {key for key in own | isolated if own[key] != isolated[key]} == {"id", "description", "language"}
+    different = {key for key in own | isolated if own.get(key) != isolated[key]}
+    assert different == {"id", "alias", "description", "language"}
     assert isolated["language"] == "python"

@@ -113,7 +113,10 @@ def test_a_second_config_gets_its_own_workflow_and_hook(repo):
     assert workflow["jobs"]["lowercheck"]["steps"][-1]["with"] == {"config": "audio app/lowercheck.yaml"}
     entries = [one["hooks"][0]["entry"] for one in yaml.safe_load((root / HOOKS).read_text())["repos"]]
     assert entries == ["lowercheck check", "lowercheck check --config 'audio app/lowercheck.yaml'"]
-    subprocess.run([sys.executable, "-m", "pre_commit", "validate-config", HOOKS], check=True)
+    subprocess.run([sys.executable, "-m", "pre_commit", "install"], check=True)
+    assert (root / ".git/hooks/pre-merge-commit").exists()
+    skipping = ["env", "SKIP=lowercheck", f"PRE_COMMIT_HOME={root}/home", sys.executable, "-m", "pre_commit"]
+    assert subprocess.check_output([*skipping, "run", "--all-files"], text=True).count("Skipped") == 2
 
 
 @pytest.mark.parametrize(

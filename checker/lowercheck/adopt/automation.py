@@ -13,6 +13,7 @@ from lowercheck.compare.git import GitError, git
 from lowercheck.config.load import CONFIG_NAMES
 
 HOOKS_FILE = ".pre-commit-config.yaml"
+HOOK_TYPES = ("pre-commit", "pre-merge-commit")  # git runs only the second for a merge
 
 
 def check_name(config: PurePosixPath) -> str:
@@ -33,10 +34,11 @@ def workflow_text(repository: Path, config: PurePosixPath) -> str:
 def hook_entry(config: PurePosixPath) -> str:
     """A local hook, which runs the lowercheck of the project's own environment, like the published one."""
     command = ["lowercheck", "check", *([] if str(config) in CONFIG_NAMES else ["--config", str(config)])]
+    alias = "" if check_name(config) == "lowercheck" else "      alias: lowercheck\n"  # for SKIP=lowercheck
     return (
         "- repo: local\n"
         "  hooks:\n"
-        f"    - id: {check_name(config)}\n"
+        f"    - id: {check_name(config)}\n{alias}"
         f"      name: {check_name(config)}\n"
         f"      entry: {_scalar(shlex.join(command))}\n"
         "      language: system\n"

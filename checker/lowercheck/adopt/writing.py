@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
-from lowercheck.adopt.automation import HOOKS_FILE, check_name, has_hook, hook_entry, with_hook, workflow_text
+from lowercheck.adopt.automation import (
+    HOOK_TYPES,
+    HOOKS_FILE,
+    check_name,
+    has_hook,
+    hook_entry,
+    with_hook,
+    workflow_text,
+)
 from lowercheck.adopt.discovery import discover
 from lowercheck.adopt.first_config import SCHEMA_FILE, builders_text, chosen, config_text, left_out
 from lowercheck.adopt.project import Project
@@ -59,7 +67,7 @@ def write_hook(config: Path) -> Iterator[str]:
     repository, relative = _place(config)
     hooks, entry = repository / HOOKS_FILE, hook_entry(relative)
     if not hooks.exists():
-        yield _create(hooks, f"repos:\n{entry}")
+        yield _create(hooks, f"default_install_hook_types: [{', '.join(HOOK_TYPES)}]\nrepos:\n{entry}")
     elif has_hook(content := hooks.read_bytes(), relative):
         yield f"Kept {shown(hooks)}, which already has the hook."
         return
@@ -68,7 +76,7 @@ def write_hook(config: Path) -> Iterator[str]:
         yield f"Added the hook to {shown(hooks)}"
     else:
         yield f"Kept {shown(hooks)}. Add this under its 'repos:':\n\n{entry}"
-    yield "  Switch it on with `pre-commit install`."
+    yield f"  Switch it on with `pre-commit install -t {' -t '.join(HOOK_TYPES)}`."
 
 
 def _place(config: Path) -> tuple[Path, PurePosixPath]:
