@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from lowercheck import api
-from lowercheck.compare.base_tree import in_base
+from lowercheck.compare.base_tree import base_tree, in_base
 from lowercheck.isolation import system_calls
 from lowercheck.jobs import Project
 
@@ -122,6 +122,18 @@ def test_an_absolute_path_can_read_the_work_tree_but_not_change_it(project, watc
         for attempt in (each.replace("' + p)", "' + repr(p))") for each in attempts)
     )
     assert at_base(project, f"open({paths[0]!r}).read()", statements) == "trained net.pt"
+
+
+def test_what_may_have_come_from_a_stand_in_is_not_cached(project, tmp_path):
+    def work(tree):
+        store = tree.store(tmp_path / "cache")
+        store.write("pairs/before", 1)
+        (tree.root / "net.pt").read_bytes()  # nothing announces it
+        store.write("pairs/after", 1)
+        return [store.read(f"pairs/{name}", int) for name in ("before", "after")]
+
+    with base_tree(project.config, "HEAD") as tree:
+        assert work(tree) == [1, None]
 
 
 FACTORY = """

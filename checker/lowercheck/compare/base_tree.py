@@ -24,6 +24,10 @@ from lowercheck.jobs import Isolation
 _PREFIX, _IN_USE = "lowercheck-base-", "in-use"
 _ABANDONED_SECONDS = 24 * 3600  # for a checkout that has no lock to tell by
 _MAX_TRIES = 6
+_BLIND = (
+    "the base's results are wrong if native code or a subprocess read a file that git does not hold: "
+    "set TMPDIR to a disk that keeps access times"
+)
 T = TypeVar("T")
 
 
@@ -39,6 +43,9 @@ class BaseTree(NamedTuple):
         """Files that the base's code used before they were copied. What it made of them is worthless."""
         return Mirror(self.isolation.folder).used_unseen()
 
+    def may_miss_reads(self) -> bool:
+        return Mirror(self.isolation.folder).may_miss_reads()
+
     def store(self, folder: Path) -> Store:
         """The head's cache, which must not keep worthless facts."""
         return _BaseStore(folder, self)
@@ -50,7 +57,7 @@ class _BaseStore(Store):
         self._tree = tree
 
     def write(self, name: str, value: object) -> None:
-        if not (name.startswith("pairs/") and self._tree.used_unseen()):
+        if not (name.startswith("pairs/") and (self._tree.may_miss_reads() or self._tree.used_unseen())):
             super().write(name, value)
 
 
@@ -64,6 +71,8 @@ def in_base(config: Path, revision: str, work: Callable[[BaseTree], T]) -> T:
             except LowercheckError:
                 if not tree.used_unseen():
                     raise
+            if tree.may_miss_reads():
+                tree.notes.append(_BLIND)
             if not (missed := tree.used_unseen()):
                 return outcome
         needed |= missed

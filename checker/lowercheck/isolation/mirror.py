@@ -12,6 +12,7 @@ import json
 import os
 import shutil
 import stat
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from enum import Flag, auto
@@ -47,6 +48,7 @@ class Mirror:
         self.folder = folder
         self._top, self._marks = os.path.join(folder, "tree"), os.path.join(folder, "marks")
         self._inside, self._lock = os.path.join(self._top, ""), Path(folder, "marks.lock")
+        self._blind = Path(folder, "blind")
 
     def create(self, work_tree: str) -> str:
         """Returns the empty folder that is the work tree's image. Those above it are stand-ins."""
@@ -128,6 +130,19 @@ class Mirror:
         """The originals of the stand-ins that were read, changed or moved with no call to `prepare`."""
         stand_ins = filter(None, map(self._read_mark, os.listdir(self._marks)))
         return {self.original(one.path) for one in stand_ins if one.stamp and one.stamp != _stamp(one.path)}
+
+    def expect_unseen_reads(self) -> None:
+        """Find out whether `used_unseen` would notice them: some disks keep no access times."""
+        with tempfile.NamedTemporaryFile(dir=self.folder, buffering=0) as probe:
+            probe.write(b".")
+            os.utime(probe.name, ns=(0, 0))
+            probe.seek(0)
+            probe.read()
+            if not os.stat(probe.name).st_atime_ns:
+                self._blind.touch()
+
+    def may_miss_reads(self) -> bool:
+        return self._blind.exists()
 
     def copy_now(self, originals: Iterable[str]) -> None:
         for path in originals:

@@ -66,6 +66,7 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
         return function(*args, **kwargs)
 
     with unwatched():
+        guard.mirror.expect_unseen_reads()
         guard.mirror.list_ahead(root)
     sys.addaudithook(audit)
     # The import system calls the native module's functions, not those of `os`.
