@@ -160,7 +160,6 @@ class Facts(Struct, tag=True, kw_only=True):
     result: Result
     final: bool
     repeatable: bool = True
-    steers_lowering: bool = False  # unused
     # The worker adds these two as it sends.
     layer: Layer = {}  # what the lowering has read
     outlines: Layer = {}  # the user's code that has run, in the build too

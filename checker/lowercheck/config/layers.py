@@ -57,6 +57,7 @@ def pipeline_of(
         passes=settings.get("passes", ()),
         setup=settings.get("setup", ()),
         numerics=settings.get("numerics", True),
+        kernels=settings.get("kernels", ()),
         tolerance=Tolerance(**settings.get("tolerance", {})),
     )
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+from lowercheck.config.patterns import allow_matches
 from lowercheck.config.plan import Plan, Policy
 from lowercheck.policy.known_failures import no_longer_happens
-from lowercheck.policy.patterns import allow_matches
 from lowercheck.policy.phrases import calls_of, counted, nearest_hint, operator_in
 from lowercheck.policy.records import Baseline, Calls
 from lowercheck.results import Result

@@ -41,6 +41,11 @@ def mutates(target: Any) -> bool:
     return hasattr(target, "_schema") and target._schema.is_mutable
 
 
+def aliases(target: Any) -> bool:
+    """Whether the operator may return a view of an argument."""
+    return hasattr(target, "_schema") and any(value.alias_info for value in target._schema.returns)
+
+
 def attribute(node: Node) -> Any:
     return operator.attrgetter(node.target)(node.graph.owning_module)
 

@@ -120,12 +120,10 @@ class Lowering(Listener):
         if repeatable or final:
             own, libraries = self._context.tracker.take()
             self._layer |= own | libraries
-        steers_lowering = self._model.steers_lowering or self._context.imports.borrowed
         facts = Facts(
             result=self._result,
             final=final,
             repeatable=repeatable,
-            steers_lowering=steers_lowering,
             layer=self._layer,
         )
         self._context.send(facts)

@@ -12,7 +12,7 @@ from lowercheck import backends
 from lowercheck.config.plan import Edge, Partitioner, Pipeline, Quantize
 from lowercheck.worker.context import Context
 from lowercheck.worker.flow import Call, Recipe
-from lowercheck.worker.load import exporting, models, own_passes
+from lowercheck.worker.load import models, own_passes
 from lowercheck.worker.load.backend_code import lowering_module
 
 
@@ -52,7 +52,7 @@ def calibration(context: Context, pipeline: Pipeline, name: str, method: models.
         data = context.imports.resolve(pipeline.quantize.calibration)
         data = data() if callable(data) else data
         samples = models.samples(data[name] if isinstance(data, Mapping) else data)
-        samples = exporting.narrowed(samples) if pipeline.export.int32_inputs else samples
+        samples = models.narrowed(samples) if pipeline.export.int32_inputs else samples
     return [
         ((), dict(sample)) if isinstance(sample, Mapping) else (sample, method.kwargs)
         for sample in samples or [method.args]

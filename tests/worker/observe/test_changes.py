@@ -59,6 +59,7 @@ def test_the_search_narrows_to_the_graphs_that_cannot_run(runnable, culprit):
 
         return Point(str(index), run)
 
-    span = list(map(int, first_wrong([point(index) for index in range(len(runnable))], bool)))
+    positions = range(len(runnable))
+    span = positions[first_wrong(list(map(point, positions)), bool)]
     assert culprit in span
     assert not any(runnable[index] for index in span[:-1])

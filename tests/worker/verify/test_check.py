@@ -2,6 +2,7 @@
 
 import pytest
 
+KEEP_START = "emit: {initialize_mutable_buffers: true}"
 SWAP = """
 from executorch.exir.dialects._ops import ops
 from executorch.exir.pass_base import ExportPass
@@ -18,19 +19,17 @@ class Swap(ExportPass):
     [
         ("(x.log(), x / x.relu(), x.masked_fill(x > 0, float('-inf')))", "tosa-fp"),
         ("(-x.abs()).relu().topk(3).indices", "tosa-fp"),
-        ("self.state.add_(self.linear(x)) * 2", "vulkan"),
         ("self.state.add_(self.linear(x)) * 2", "xnnpack"),
         ("x.mul_(2) + 1", "vulkan"),
         ("(x.tanh().asin(), x.atan())", "tosa-fp"),
         ("{'scores': self.linear(x), 'signs': x > 0}", "tosa-fp"),
-        ("x + torch.rand(4, 8)", "vulkan"),
         ("torch.cat([self.linear(x) * 640, x.exp(), x * 0], 1)", "tosa-fp"),
         ("torch.cat([x * 640, F.gelu(-x.abs() - 4), self.linear(x * 30).softmax(-1)], 1)", "xnnpack"),
         ("self.linear(self.linear(self.linear(x).tanh()).sigmoid()).softmax(-1)", "tosa-int"),
     ],
 )
 def test_a_right_model_matches(function, expression, target):
-    numerics = function(expression, f"targets: {target}").numerics
+    numerics = function(expression, f"targets: {target}\n{KEEP_START}").numerics
     assert (numerics.status, numerics.reason) == ("match", None)
 
 
@@ -174,14 +173,14 @@ def test_an_output_that_quantises_to_zero_is_never_a_match(function):
 
 
 @pytest.mark.parametrize("death", ["ctypes.string_at(0)", "time.sleep(600)"])
-def test_a_runtime_that_dies_or_hangs_leaves_the_numbers_skipped(repo, function, death):
+def test_a_runtime_that_dies_or_hangs_fails_the_pair(repo, function, death):
     repo.write(
         "die.py",
         f"import ctypes, time, tosa_reference_model\ntosa_reference_model.run = lambda *a, **k: {death}",
     )
     result = function("x.tanh()", "targets: tosa-fp\nsetup: die.py\ntimeout: 25")
-    assert (result.status, result.partitions, result.numerics.status) == ("pass", 1, "skipped")
-    assert "the run of the lowered program failed" in result.numerics.reason
+    assert (result.status, result.partitions, result.numerics.status) == ("fail", 1, "failed")
+    assert result.numerics.faults[0].call == "call 1, `forward(float32[4, 8])`, with the example inputs"
 
 
 DEEP = """
@@ -303,7 +302,8 @@ def test_a_runtime_that_refuses_does_not_hide_a_wrong_pass(repo, function):
     repo.write("swap.py", SWAP.format(old="tanh.default", new="sin.default"))
     repo.write("absent.py", "import sys\nsys.modules['tosa_reference_model'] = None")
     settings = "targets: tosa-fp\nsetup: absent.py\n"
-    assert function("x.tanh()", settings).numerics.status == "skipped"
+    numerics = function("x.tanh()", settings).numerics
+    assert (numerics.status, numerics.evidence) == ("partial", "graph")
     assert function("x.tanh()", settings + "passes: swap.py:Swap").numerics.pass_ == "Swap"
 
 
@@ -311,6 +311,11 @@ def test_a_runtime_that_refuses_does_not_hide_a_wrong_pass(repo, function):
 def test_outputs_that_are_all_zero_or_nan_are_never_a_match(function, expression):
     numerics = function(expression).numerics
     assert (numerics.status, "proves little" in numerics.reason) == ("partial", True)
+
+
+def test_a_random_output_is_named_as_unchecked(function):
+    numerics = function("(x + torch.rand(4, 8), x.tanh())").numerics
+    assert (numerics.status, numerics.reason) == ("partial", "output 0 is random")
 
 
 def test_a_transposed_example_input_matches(function):
@@ -339,6 +344,7 @@ def test_calibrating_one_method_does_not_spoil_the_check_of_the_next(repo):
     numerics = repo.check_one("""
         variants: {int8: {base: xnnpack, quantize: {activations: int8}}}
         targets: int8
+        emit: {initialize_mutable_buffers: true, share_mutable_buffers: true}
         models:
           m: {class: 'model.py:Model', methods: {write: [[2, 8]], read: [[2, 8]]}}
         """).numerics

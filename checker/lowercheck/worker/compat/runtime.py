@@ -1,17 +1,109 @@
-"""ExecuTorch's host runtime."""
+"""ExecuTorch's runtime on this machine, as the installed package binds it."""
 
+import contextlib
+import importlib
+import io
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import torch
 
 from lowercheck.worker.compat.patching import find
 
 _BINDINGS = "executorch.extension.pybindings.portable_lib"
 
 
+class Aborted(Exception):
+    """The runtime refused to go on. `log` has what it wrote meanwhile."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
 def operator_names() -> set[str]:
     return set(find(f"{_BINDINGS}:_get_operator_names")())
 
 
-def run(program: bytes, inputs: list[Any]) -> list[Any]:
-    find(f"{_BINDINGS}:_unsafe_reset_threadpool")(1)
-    module = find(f"{_BINDINGS}:_load_for_executorch_from_buffer")(program)
-    return [value.clone() for value in module.forward(inputs)]  # they lie in the module's own memory
+def add_quantized_kernels() -> None:
+    find(f"{_BINDINGS}:")
+    importlib.import_module("executorch.kernels.quantized")
+
+
+def is_registered(backend_id: str) -> bool:
+    return backend_id in find(f"{_BINDINGS}:_get_registered_backend_names")()
+
+
+def is_available(backend_id: str) -> bool:
+    """This may start the backend's driver."""
+    return is_registered(backend_id) and find(f"{_BINDINGS}:_is_available")(backend_id)
+
+
+class Loaded:
+    """A program at its start. Each method has its own memory, as in an app, unless it is `shared`."""
+
+    def __init__(self, content: bytes, weights: bytes | None, shared: Sequence[str] = ()) -> None:
+        find(f"{_BINDINGS}:_unsafe_reset_threadpool")(1)  # a fork has lost its parent's threads
+        self._content, self._weights = content, weights  # the runtime points into them
+        with _listening():
+            if not shared:
+                self._module = find(f"{_BINDINGS}:_load_for_executorch_from_buffer")(content, weights)
+                self._methods = {}
+                return
+            with tempfile.NamedTemporaryFile(suffix=".ptd") as file:
+                file.write(weights or b"")
+                file.flush()
+                options = {"data_path": file.name} if weights else {}
+                self._module = find(f"{_BINDINGS}:_load_program_from_buffer")(content, **options)
+                self._methods = {name: self._module.load_method(name) for name in shared}
+
+    def run(self, method: str, inputs: list[Any] | None) -> list[Any]:
+        """Without `inputs`, on those that it has. The tensors that come back lie in the program's memory."""
+        try:
+            return self._run(method, inputs)
+        except Aborted as abort:
+            # Some releases' bindings take few layouts, and refuse others before the runtime has seen them.
+            if abort.log or not inputs or all(_as_bytes(value) is value for value in inputs):
+                raise
+            return self._run(method, list(map(_as_bytes, inputs)))
+
+    def _run(self, method: str, inputs: list[Any] | None) -> list[Any]:
+        with _listening():
+            if loaded := self._methods.get(method):
+                if inputs is not None:
+                    loaded.set_inputs(inputs)
+                loaded.execute()
+                return loaded.get_outputs(False)
+            if inputs is None:
+                return self._module.plan_execute(method, False)
+            return self._module.run_method(method, inputs, False)
+
+
+def _as_bytes(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor) or value.is_contiguous() or value.dim_order() == (0, 2, 3, 1):
+        return value
+    return value.permute(value.dim_order()).view(value.shape)
+
+
+class _Tee(io.StringIO):
+    """Writes through, since the runtime may end the process after its last line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._log = sys.stderr
+
+    def write(self, text: str) -> int:
+        self._log.write(text)
+        self._log.flush()
+        return super().write(text)
+
+
+@contextlib.contextmanager
+def _listening() -> Iterator[None]:
+    with contextlib.redirect_stderr(_Tee()) as log:
+        try:
+            yield
+        except (RuntimeError, ValueError) as error:
+            raise Aborted(str(error), log.getvalue()) from error

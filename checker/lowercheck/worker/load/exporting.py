@@ -13,37 +13,26 @@ from typing import Any
 
 import torch
 from torch.export import ExportedProgram
-from torch.utils import _pytree as pytree
 
 from lowercheck.cache.dependencies import ABSENT
 from lowercheck.config.plan import Export
 from lowercheck.jobs import Build, Built, Layer
 from lowercheck.worker import crashes, effort, memory, warming
+from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
-from lowercheck.worker.load import models, own_passes
+from lowercheck.worker.load import models, own_passes, samples
 from lowercheck.worker.load.fingerprint import fingerprint
+from lowercheck.worker.load.models import Exported
 from lowercheck.worker.load.origins import Origins
-from lowercheck.worker.verify.eager import eager_outputs
-
-
-@dataclass
-class Exported:
-    """One method. `source.model` is let go, since only the program is needed from here on."""
-
-    program: Any
-    source: models.Method
-    outputs: dict[str, Any] | None  # the model's own, where it can be run
-
-    def inputs(self) -> list[Any]:
-        """The example inputs in the order of the graph's placeholders."""
-        names = self.program.call_spec.in_spec.child(1).context if self.source.kwargs else []
-        return pytree.tree_leaves((self.source.args, {name: self.source.kwargs[name] for name in names}))
+from lowercheck.worker.verify.calls import Script
+from lowercheck.worker.verify.model_state import ModelState
+from lowercheck.worker.verify.scripting import script_of
 
 
 @dataclass
 class Model:
     methods: dict[str, Exported]
-    steers_lowering: bool  # its code may have a hand in the lowering, beyond the graph that it made
+    script: Script  # empty when the numbers are not checked
 
 
 def build(context: Context, job: Build) -> tuple[Model | None, Built]:
@@ -59,23 +48,25 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             if sys.stdout.closed or sys.stderr.closed:  # torch prints as it goes
                 sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
             context.enter("export")
+            modules = [each.model for each in methods.values() if isinstance(each.model, torch.nn.Module)]
+            for module in modules:
+                with contextlib.suppress(NotImplementedError):  # one from `ExportedProgram.module()` refuses
+                    module.eval()
+            state = ModelState(modules if job.numerics else [])
             exported = {name: _export(method, job.export) for name, method in methods.items()}
             for method in exported.values():
                 if not isinstance(method.source.model, ExportedProgram):
                     origins.mark(method.source.model, method.program)
-                    with _entered_at(method.source), memory.reused():
-                        method.outputs = (
-                            eager_outputs(method.source, method.program) if job.numerics else None
-                        )
+            script = _script(context, job, exported, state) if job.numerics else Script()
+            for method in exported.values():
                 method.source.model = None
-        built, steers_lowering = fingerprint(context, exported)
+        built = fingerprint(context, exported, script)
         built.multiplications = sum(effort.multiplications(one.program) for one in exported.values())
-        model = Model(exported, steers_lowering)
+        model = Model(exported, script)
     except BaseException as error:
         # What is missing at load time, such as a download, may be there on the next try.
         repeatable = context.stage == "export" and crashes.is_repeatable(error)
         built = Built(crash=crashes.describe(context, error), repeatable=repeatable)
-    context.imports.model_is_built = True
     built.needs_new_interpreter = warming.needs_new_interpreter(context)
     built.own, built.libraries = context.tracker.take()
     os.chdir(context.ownership.project.folder)
@@ -83,6 +74,16 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
         for name in _lfs_pointers(built.own):
             built.crash.message = f"{models.lfs_message(name)}\n{built.crash.message}"
     return model, built
+
+
+def _script(context: Context, job: Build, methods: dict[str, Exported], state: ModelState) -> Script:
+    calls = []
+    if job.source.samples:
+        context.enter("load")
+        calls = samples.load(context, job.source.samples, methods, int32=job.export.int32_inputs)
+        context.enter("export")
+    with memory.reused():
+        return script_of(context.ownership, methods, state, calls)
 
 
 def export(module: Any, method: models.Method, strict: bool) -> Any:
@@ -98,9 +99,7 @@ def _export(method: models.Method, settings: Export) -> Exported:
                 "`export:` settings cannot change a program that is already exported"
             )
         shapes = method.dynamic_shapes or _dynamic_shapes_of(method)
-        return Exported(method.model, dataclasses.replace(method, dynamic_shapes=shapes), None)
-    with contextlib.suppress(NotImplementedError):  # a module from `ExportedProgram.module()` refuses
-        method.model.eval()
+        return Exported(method.model, dataclasses.replace(method, dynamic_shapes=shapes))
     with _entered_at(method):
         if isinstance(method.dynamic_shapes, torch.export.ShapesCollection):
             method.dynamic_shapes = method.dynamic_shapes.dynamic_shapes(
@@ -109,25 +108,12 @@ def _export(method: models.Method, settings: Export) -> Exported:
         if settings.static_shapes:
             method.dynamic_shapes = None
         if settings.int32_inputs:
-            method.args, method.kwargs, method.calibration = narrowed(
+            method.args, method.kwargs, method.calibration = models.narrowed(
                 (method.args, method.kwargs, method.calibration)
             )
         program = export(method.model, method, settings.strict)
         method.dynamic_shapes = _by_position(method)
-    return Exported(program, method, None)
-
-
-def narrowed(values: Any) -> Any:
-    def narrow(tensor: Any) -> Any:
-        if tensor.dtype != torch.int64:
-            return tensor
-        if not torch.equal(tensor.int().long(), tensor):
-            raise models.RegistrationError(
-                "`int32_inputs` is set, but an example input does not fit in int32"
-            )
-        return tensor.int()
-
-    return pytree.tree_map_only(torch.Tensor, narrow, values)
+    return Exported(program, method)
 
 
 def _by_position(method: models.Method) -> Any:

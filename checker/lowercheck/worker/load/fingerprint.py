@@ -1,37 +1,33 @@
 """A digest of all that a model hands to its lowerings, apart from the lines of the user's files."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 import torch
 import xxhash
-from torch.utils import _pytree as pytree
 
 from lowercheck.jobs import Built
 from lowercheck.worker import locations
+from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
 from lowercheck.worker.graphs import graph_modules, tensor_digest
-
-if TYPE_CHECKING:
-    from lowercheck.worker.load.exporting import Exported
-
-_STOCK_NAMESPACES = ("aten", "prims", "quantized_decomposed")
+from lowercheck.worker.load.models import Exported
+from lowercheck.worker.verify.calls import Script
 
 
-def fingerprint(context: Context, methods: "dict[str, Exported]") -> tuple[Built, bool]:
-    """Also says whether the model's code may have a hand in the lowering that no digest covers."""
-    built, hasher, steers_lowering = Built(), xxhash.xxh3_128(), context.imports.steering
+def fingerprint(context: Context, methods: dict[str, Exported], script: Script) -> Built:
+    built, hasher = Built(), xxhash.xxh3_128()
 
     def add(*values: Any) -> None:
         hasher.update(_tree_text(values).encode(errors="replace"))
 
-    # An entry from before the model began to steer does not depend on the model's files.
-    add(torch.get_default_dtype(), steers_lowering, context.tracker.assigned)
+    add(torch.get_default_dtype(), script.start, script.slots, script.faults, script.gaps)
+    add([[(str(call), call.inputs, call.expected) for call in session] for session in script.sessions])
     for name, method in methods.items():
         program, source = method.program, method.source
         add(name, str(program.graph_signature), str(program.range_constraints), str(program.call_spec))
-        add(source.args, source.kwargs, repr(source.dynamic_shapes), source.calibration, method.outputs)
+        add(source.args, source.kwargs, repr(source.dynamic_shapes), source.calibration)
         add(dict(program.state_dict), dict(program.constants))
         built.weight_bytes += sum(tensor.nbytes for tensor in program.state_dict.values())
         for module in graph_modules(program.graph_module):
@@ -42,10 +38,8 @@ def fingerprint(context: Context, methods: "dict[str, Exported]") -> tuple[Built
                 notes = [meta.get(key) for key in ("nn_module_stack", "torch_fn", "custom")]
                 values = [_type(leaf) for leaf in pytree.tree_leaves(meta.get("val"))]
                 hasher.update(repr((facts, notes, values)).encode(errors="replace"))
-                if isinstance(node.target, torch._ops.OpOverload):
-                    steers_lowering |= node.target.namespace not in _STOCK_NAMESPACES
     built.fingerprint = hasher.hexdigest()
-    return built, steers_lowering
+    return built
 
 
 def _type(value: Any) -> str:

@@ -18,7 +18,6 @@ from lowercheck.ownership import Ownership, is_installed
 class Imports:
     def __init__(self, ownership: Ownership, tracker: Tracker) -> None:
         self._ownership, self._tracker, self._project = ownership, tracker, ownership.project
-        self.steering = self.borrowed = self.model_is_built = False  # unused
         self._patches: dict[str, Callable[[ModuleType], None]] = {}
 
     def install(self) -> None:

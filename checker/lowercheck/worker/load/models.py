@@ -10,6 +10,7 @@ import torch
 from torch.export import ExportedProgram
 
 from lowercheck.config.plan import Dimension, Input, Source
+from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
 
 _KEYS = ("model", "args", "kwargs", "dynamic_shapes", "calibration", "method")
@@ -27,6 +28,28 @@ class Method:
     dynamic_shapes: Any = None
     calibration: list[Any] | None = None
     method: str = "forward"  # the module's
+
+
+@dataclass
+class Exported:
+    """One method. `source.model` is let go once its calls have been made."""
+
+    program: ExportedProgram
+    source: Method
+
+    def inputs(
+        self, args: tuple[Any, ...] | None = None, kwargs: Mapping[str, Any] | None = None
+    ) -> list[Any]:
+        """Arguments, by default the example's, in the order of the graph's placeholders."""
+        kwargs = {**self.source.kwargs, **(kwargs or {})}
+        ordered = {name: kwargs[name] for name in self._keywords()}
+        return pytree.tree_leaves((self.source.args if args is None else args, ordered))
+
+    def arguments(self, inputs: list[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
+
+    def _keywords(self) -> list[str]:
+        return self.program.call_spec.in_spec.child(1).context if self.source.kwargs else []
 
 
 def load(context: Context, source: Source) -> dict[str, Method]:
@@ -106,6 +129,17 @@ def samples(data: Any) -> list[Any]:
     if not found:
         raise RegistrationError("the calibration data is empty")
     return found
+
+
+def narrowed(values: Any) -> Any:
+    def narrow(tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.dtype != torch.int64:
+            return tensor
+        if not torch.equal(tensor.int().long(), tensor):
+            raise RegistrationError("`int32_inputs` is set, but an example input does not fit in int32")
+        return tensor.int()
+
+    return pytree.tree_map_only(torch.Tensor, narrow, values)
 
 
 def _arguments(args: Any) -> tuple[Any, ...]:

@@ -9,8 +9,8 @@ import torch
 from torch.fx import Interpreter, Node
 
 from lowercheck.worker import graphs
-from lowercheck.worker.load.exporting import Exported
-from lowercheck.worker.verify.eager import copied
+from lowercheck.worker.load.models import Exported
+from lowercheck.worker.verify.outputs import copied
 
 
 class NoReproducer(Exception):

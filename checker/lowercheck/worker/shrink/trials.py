@@ -25,7 +25,9 @@ from lowercheck.worker import crashes
 from lowercheck.worker.context import Context
 from lowercheck.worker.load import exporting, models
 from lowercheck.worker.shrink.source import Source
-from lowercheck.worker.verify.eager import eager_outputs
+from lowercheck.worker.verify.calls import Script
+from lowercheck.worker.verify.model_state import ModelState
+from lowercheck.worker.verify.scripting import script_of
 
 Lowerer = Callable[[Context, exporting.Model, Lower], None]
 
@@ -87,7 +89,7 @@ def lower_in_fork(context: Context, lower: Lowerer, pair: Pair, source: Source, 
 def _build_and_lower(context: Context, lower: Lowerer, pair: Pair, source: Source) -> None:
     context.enter("export")
     try:
-        model = _build(source, pair)
+        model = _build(context, source, pair)
     except Exception as error:
         result = Result(model=pair.model, target=pair.target, error=crashes.describe(context, error))
         context.send(Facts(result=result, final=True))
@@ -95,13 +97,15 @@ def _build_and_lower(context: Context, lower: Lowerer, pair: Pair, source: Sourc
         lower(context, model, Lower(pair=pair))
 
 
-def _build(source: Source, pair: Pair) -> exporting.Model:
+def _build(context: Context, source: Source, pair: Pair) -> exporting.Model:
     # Dynamo, which traces branches, finds a function's globals through `sys.modules`.
     names = vars(sys.modules.setdefault("_reproducer", types.ModuleType("_reproducer")))
     names.update(torch=torch, aten=torch.ops.aten, math=math, operator=operator, tensors=source.tensors)
     exec(compile(source.text, "<reproducer>", "exec"), names)
     method = models.Method(names["model"], names["inputs"], dynamic_shapes=names["dynamic_shapes"])
+    state = ModelState([method.model])
     with torch.no_grad():
         program = exporting.export(method.model, method, pair.pipeline.export.strict)
-        outputs = eager_outputs(method, program) if pair.pipeline.numerics else None
-    return exporting.Model({"forward": exporting.Exported(program, method, outputs)}, False)
+    methods = {"forward": models.Exported(program, method)}
+    script = script_of(context.ownership, methods, state, []) if pair.pipeline.numerics else Script()
+    return exporting.Model(methods, script)

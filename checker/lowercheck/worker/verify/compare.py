@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.worker.verify.eager import UNSEEN, Outputs, is_update
+from lowercheck.worker.verify.outputs import Outputs, is_update
 
 # A share of the output's peak, for the least precise dtype in the graph.
 RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
@@ -70,7 +70,7 @@ class Judge:
         found = [
             self._difference(name, _tensor(expected), _tensor(actual[name]))
             for name, expected in self.expected.items()
-            if actual.get(name, UNSEEN) is not UNSEEN
+            if name in actual
             and name not in self.ignored
             and isinstance(expected, torch.Tensor | int | float)
         ]
@@ -86,7 +86,7 @@ class Judge:
         return [
             name
             for name, spread in self.spread.items()
-            if actual.get(name, UNSEEN) is not UNSEEN and name not in self.ignored
+            if name in actual and name not in self.ignored
             if strict._difference(name, _tensor(self.expected[name]), _tensor(actual[name])).excess > 1
             if root_mean_square(distance(self.expected[name], actual[name])) > spread
         ]

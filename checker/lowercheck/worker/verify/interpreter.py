@@ -1,14 +1,17 @@
 """Running a snapshot on the CPU."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 from lowercheck.worker import crashes, graphs
+from lowercheck.worker.compat.names import schema_of
+from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.observe.snapshot import Op, Ref, Snapshot
-from lowercheck.worker.verify.eager import Outputs, copied, updated_inputs, written
+from lowercheck.worker.verify.outputs import Buffers, Outputs, copied, numbered, same, updated_inputs, written
 
 # Stands between an op and its call: (op, function, args, kwargs) -> value.
 Intercept = Callable[[Op, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -19,8 +22,13 @@ class Unrunnable(Exception):
 
 
 def run(
-    snapshot: Snapshot, inputs: list[Any], intercept: Intercept | None = None, seed: int | None = 0
+    snapshot: Snapshot,
+    inputs: list[Any],
+    intercept: Intercept | None = None,
+    seed: int | None = 0,
+    state: Buffers | None = None,
 ) -> Outputs:
+    """`state` has values for buffers, in place of the graph's own."""
     if seed is not None:
         torch.manual_seed(seed)
     if snapshot.is_folded:
@@ -28,14 +36,10 @@ def run(
     # TOSA's operators have only fake definitions, which return uninitialised tensors.
     if name := next((op.form.name for op in snapshot.everything if op.form.name.startswith("tosa.")), None):
         raise Unrunnable(f"{name} has no definition on the CPU")
-    writes = any(graphs.mutates(op.target) for op in snapshot.everything)
-    state = {
-        op.key: (op.source, op.target.detach().clone())
-        for op in snapshot.ops
-        if writes and op.kind == "constant" and type(op.target) is torch.Tensor
-    }
+    start = {op.key: state[op.source] for op in snapshot.ops if state and op.source in state}
+    copies = {op: copied(start.get(op.key, op.target)) for op in writable(snapshot)}
     inputs = copied(inputs)
-    values = _evaluate(snapshot, {key: tensor for key, (_, tensor) in state.items()}, intercept, *inputs)
+    values = _evaluate(snapshot, start | {op.key: copy for op, copy in copies.items()}, intercept, *inputs)
     values = list(values) if isinstance(values, list | tuple) else [values]
     labels = (
         snapshot.labels
@@ -43,13 +47,28 @@ def run(
         else ["output"] * len(values)
     )
     returned = [value for label, value in zip(labels, values, strict=True) if label == "output"]
-    outputs = {f"output {index}": value for index, value in enumerate(returned)}
-    outputs |= {f"buffer {name}": tensor for name, tensor in state.values() if tensor._version}
+    outputs = numbered(returned)
+    for op, copy in copies.items():
+        if written(copy) or not same(copy, start.get(op.key, op.target)):  # a custom operator counts no write
+            outputs[f"buffer {op.source}"] = copy
     updates = [value for label, value in zip(labels, values, strict=True) if label == "input"]
     outputs |= updated_inputs(updates or written(inputs))
     return outputs | {
         label: value for label, value in zip(labels, values, strict=True) if label.startswith("buffer")
     }
+
+
+def writable(snapshot: Snapshot) -> list[Op]:
+    """The constants that the graph may write to, directly or through a view."""
+    reached: set[int] = set()
+    in_branches = any(graphs.mutates(op.target) for op in snapshot.everything[len(snapshot.ops) :])
+    for op in reversed(snapshot.ops):
+        is_opaque = op.kind.startswith("call") and schema_of(op.target) is None
+        is_view = op.key in reached and (is_opaque or graphs.aliases(op.target))
+        if graphs.mutates(op.target) or is_view or (is_opaque and in_branches):
+            reached.update(op.inputs)
+    constants = (op for op in snapshot.ops if op.kind == "constant" and op.key in reached)
+    return [op for op in constants if isinstance(op.target, torch.Tensor)]
 
 
 def _evaluate(snapshot: Snapshot, state: dict[int, Any], intercept: Intercept | None, *inputs: Any) -> Any:
@@ -76,23 +95,14 @@ def _evaluate(snapshot: Snapshot, state: dict[int, Any], intercept: Intercept | 
         elif op.kind == "branch":
             values[op.key] = functools.partial(_evaluate, op.target, {}, intercept)
         elif op.kind != "input":
-            try:
+            with on_the_cpu(op.form.name):
                 args, kwargs = resolved(op.args), resolved(op.kwargs)
                 if op.kind == "output":
                     return args[0]
+                function = callable_of(op.form.name, op.target)
                 values[op.key] = (
-                    intercept(op, _function(op), args, kwargs)
-                    if intercept
-                    else _function(op)(*args, **kwargs)
+                    intercept(op, function, args, kwargs) if intercept else function(*args, **kwargs)
                 )
-            except Unrunnable:
-                raise
-            except Exception as error:
-                crashes.raise_if_out_of_memory(error)
-                reason = str(error).strip().partition("\n")[0][:200]
-                raise Unrunnable(
-                    f"{op.form.name} cannot run on the CPU ({type(error).__name__}: {reason})"
-                ) from error
             for key in op.inputs:
                 if last_user[key] is op:
                     values.pop(key, None)
@@ -110,10 +120,21 @@ def _fits(op: Op, value: Any) -> bool:
     )
 
 
-def _function(op: Op) -> Callable[..., Any]:
-    if op.kind == "call_method":
-        return lambda self, *args, **kwargs: getattr(self, op.target)(*args, **kwargs)
-    if graphs.is_quantize(op.form.name):  # their kernels read memory as if it were contiguous
-        return lambda first, *args, **kwargs: op.target(first.contiguous(), *args, **kwargs)
-    function: Callable[..., Any] = op.target
-    return function
+@contextlib.contextmanager
+def on_the_cpu(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Unrunnable, Aborted):
+        raise
+    except Exception as error:
+        crashes.raise_if_out_of_memory(error)
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise Unrunnable(f"{name} cannot run on the CPU ({type(error).__name__}: {reason})") from error
+
+
+def callable_of(name: str, target: Callable[..., Any] | str) -> Callable[..., Any]:
+    if isinstance(target, str):
+        return lambda self, *args, **kwargs: getattr(self, target)(*args, **kwargs)
+    if graphs.is_quantize(name):  # their kernels read memory as if it were contiguous
+        return lambda first, *args, **kwargs: target(first.contiguous(), *args, **kwargs)
+    return target

@@ -6,16 +6,18 @@ reference runs again, and after each layer carries on from the values that the l
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
 
-from lowercheck.worker import graphs
-from lowercheck.worker.observe.snapshot import Op, Snapshot
-from lowercheck.worker.verify import interpreter, noise
-from lowercheck.worker.verify.eager import Outputs
+from lowercheck.worker import graphs, locations
+from lowercheck.worker.observe.snapshot import Op
+from lowercheck.worker.verify import noise
+from lowercheck.worker.verify.compare import Difference, Judge
+from lowercheck.worker.verify.outputs import Outputs
+from lowercheck.worker.verify.reference import Scene
 
 _ROUNDING = 1  # steps by which a right layer may differ, given the same inputs
 _ALIKE = 0.25  # of a tensor's spread: no further off overall, another tensor can be the same one gone wrong
@@ -24,12 +26,17 @@ _MIN_VALUES = 16  # fewer could be alike by chance
 _MAX_RANK = 5
 
 
-class Stray(NamedTuple):
-    """A layer that is further from its reference than rounding explains."""
-
-    op: Op
-    steps: int
-    allowed: float
+def compare(
+    strict: Judge, scene: Scene, inner: Sequence[torch.Tensor], actual: Outputs
+) -> tuple[Difference | None, str | None]:
+    """What is left when rounding explains every layer, or else the first layer that it does not, in words."""
+    layers = Layers(inner)
+    near = replace(strict, expected=layers.follow(scene, only_rounding=True).outputs)
+    if near.agrees(actual):
+        return near.worst(actual), None
+    far = layers.follow(scene, only_rounding=False)
+    stray = _first_stray(scene, far, strict.allowed_steps)
+    return None, stray if replace(strict, expected=far.outputs).agrees(actual) else None
 
 
 @dataclass
@@ -42,13 +49,13 @@ class Followed:
 class Layers:
     """The int8 tensors inside a lowered program. Their names and layouts are lost, so values find them."""
 
-    def __init__(self, tensors: list[Any]) -> None:
+    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
         self._by_size = defaultdict(list)
         for tensor in tensors:
             self._by_size[tensor.numel()].append(tensor)
         self._ranks = {size: torch.stack(list(map(_ranks, same))) for size, same in self._by_size.items()}
 
-    def follow(self, reference: Snapshot, inputs: list[Any], *, only_rounding: bool) -> Followed:
+    def follow(self, scene: Scene, *, only_rounding: bool) -> Followed:
         followed = Followed()
 
         def intercept(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -65,7 +72,7 @@ class Layers:
             followed.taken[op.key] = theirs
             return theirs
 
-        followed.outputs = interpreter.run(reference, inputs, intercept)
+        followed.outputs = scene.run(intercept)
         return followed
 
     def _counterpart(self, own: Any) -> Any:
@@ -85,7 +92,7 @@ class Layers:
         return found
 
 
-def first_stray(reference: Snapshot, inputs: list[Any], followed: Followed, steps: float) -> Stray | None:
+def _first_stray(scene: Scene, followed: Followed, steps: float) -> str | None:
     """A backend may merge layers, so each is also allowed twice what the skipped roundings move it."""
     moved = dict.fromkeys(followed.far, 0)
 
@@ -95,15 +102,19 @@ def first_stray(reference: Snapshot, inputs: list[Any], followed: Followed, step
         return followed.taken[op.key]
 
     for number in range(noise.TRIALS if moved else 0):
-        noise.trial(reference, inputs, number, torch.float32, dict.fromkeys(followed.taken, pinned))
-    ops = {op.key: op for op in reference.everything}
+        noise.trial(scene, number, torch.float32, dict.fromkeys(followed.taken, pinned))
+    ops = {op.key: op for op in scene.snapshot.everything}
     for key, own in followed.far.items():
         off, allowed = _steps(own, followed.taken[key]), steps + 2 * moved[key]
         if off > allowed:
             op = ops[ops[key].inputs[0]]
             while noise.only_moves(op) and len(op.inputs) == 1 and _computes(ops[op.inputs[0]]):
                 op = ops[op.inputs[0]]  # a ReLU is rounded together with the layer before it
-            return Stray(op, off, allowed)
+            module = locations.innermost_module(op.modules)
+            return (
+                f"it begins at {op.form.name}{f' in module {module}' if module else ''}, "
+                f"which is {off} quantisation steps off where {allowed:g} are allowed"
+            )
     return None
 
 

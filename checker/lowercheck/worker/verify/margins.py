@@ -9,22 +9,24 @@ from typing import Any
 
 import torch
 
-from lowercheck.worker.observe.snapshot import Op, Snapshot
-from lowercheck.worker.verify import interpreter, noise
+from lowercheck.worker.compat.names import schema_of
+from lowercheck.worker.observe.snapshot import Op
+from lowercheck.worker.verify import noise
 from lowercheck.worker.verify.compare import distance
-from lowercheck.worker.verify.eager import Outputs
+from lowercheck.worker.verify.outputs import Outputs
+from lowercheck.worker.verify.reference import Scene
 
 _THRESHOLDS = re.compile(r"aten\.([gl][te]|floor|ceil|round|trunc|sign|signbit|bucketize)\.")
 _ORDERS = re.compile(r"aten\.(arg(max|min|sort)|topk|sort|(max|min)\.dim)")
 _TRIALS = 3
 
 
-def tipped(snapshot: Snapshot, inputs: list[Any], precision: Any) -> list[Outputs]:
+def tipped(scene: Scene, precision: torch.dtype) -> list[Outputs]:
     """The outputs with every close call tipped each way. Empty for a graph that makes no such calls."""
-    dtypes = {op.key: op.form.dtypes for op in snapshot.everything}
+    dtypes = {op.key: op.form.dtypes for op in scene.snapshot.everything}
     calls = [
         op.key
-        for op in snapshot.everything
+        for op in scene.snapshot.everything
         if _THRESHOLDS.match(op.form.name) or _ORDERS.match(op.form.name)
         if op.inputs and getattr(dtypes.get(op.inputs[0]), "is_floating_point", False)
     ]
@@ -47,20 +49,20 @@ def tipped(snapshot: Snapshot, inputs: list[Any], precision: Any) -> list[Output
                 args = ((args[0] + 2 * reach[op.key] * direction * signs).to(args[0].dtype), *args[1:])
             return function(*args, **kwargs)
 
-        return interpreter.run(snapshot, inputs, intercept)
+        return scene.run(intercept)
 
     if not calls:
         return []
-    interpreter.run(snapshot, inputs, measure)
+    scene.run(measure)
     for number in range(_TRIALS):
-        noise.trial(snapshot, inputs, number, precision, dict.fromkeys(calls, measure))
+        noise.trial(scene, number, precision, dict.fromkeys(calls, measure))
     return [tip(1), tip(-1)]
 
 
 def _alternating(op: Op, args: Any, kwargs: Any) -> Any:
     """Plus and minus one by rank, so that neighbours in the order move past each other."""
-    parameters = op.target._schema.arguments
-    given = {each.name: each.default_value for each in parameters}
+    schema = schema_of(op.target)
+    given = {each.name: each.default_value for each in (schema.arguments if schema else ())}
     axis = (given | dict(zip(given, args, strict=False)) | kwargs)["dim"]
     values = args[0].flatten() if axis is None else args[0]
     descending = "min" not in op.form.name

@@ -11,11 +11,12 @@ from typing import Any
 import torch
 
 from lowercheck.worker import graphs
+from lowercheck.worker.compat.names import schema_of
 from lowercheck.worker.observe.snapshot import Op, Snapshot
-from lowercheck.worker.verify import interpreter
 from lowercheck.worker.verify.compare import distance, peak_of
-from lowercheck.worker.verify.eager import Outputs
 from lowercheck.worker.verify.interpreter import Intercept
+from lowercheck.worker.verify.outputs import Outputs
+from lowercheck.worker.verify.reference import Scene
 
 TRIALS = 8
 _RANKS = re.compile(
@@ -34,19 +35,13 @@ _MOVES = re.compile(
 )
 
 
-def random_outputs(snapshot: Snapshot, inputs: list[Any]) -> set[str]:
-    first, *others = (
-        interpreter.run(snapshot, inputs, seed=seed) for seed in range(3 if _draws(snapshot) else 1)
-    )
+def random_outputs(scene: Scene) -> set[str]:
+    first, others = scene.outputs, [scene.run(seed=seed) for seed in (1, 2) if _draws(scene.snapshot)]
     return {name for other in others for name in first if distance(first[name], other[name]).any()}
 
 
 def trial(
-    snapshot: Snapshot,
-    inputs: list[Any],
-    number: int,
-    precision: Any,
-    pinned: dict[int, Intercept] | None = None,
+    scene: Scene, number: int, precision: torch.dtype, pinned: dict[int, Intercept] | None = None
 ) -> Outputs:
     """The ops in `pinned` are left to their own intercepts."""
     generator = torch.Generator().manual_seed(number)
@@ -57,8 +52,6 @@ def trial(
 
     def nudged(op: Op, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = op.form.name
-        if pinned and op.key in pinned:
-            return pinned[op.key](op, function, args, kwargs)
         if ROUNDS.match(name):
             steps = args[0] / args[1]
             between = (steps - steps.round()).abs() > 1e-3  # a value on the grid has one right answer
@@ -80,7 +73,7 @@ def trial(
             return value * (1 + max(epsilon, min(terms * _DRIFT, _MAX_DRIFT)) * uniform(value))
         return value
 
-    return interpreter.run(snapshot, inputs, nudged)
+    return scene.trial(number, nudged, lambda op, *call: (pinned or {}).get(op.key, nudged)(op, *call))
 
 
 def _untied(values: Any, number: int, uniform: Callable[[Any], Any]) -> Any:
@@ -100,7 +93,7 @@ def only_moves(op: Op) -> bool:
 
 
 def _rounds(op: Op) -> bool:
-    schema = getattr(op.target, "_schema", None)
+    schema = schema_of(op.target)
     exact = only_moves(op) or graphs.is_quantize(op.form.name)
     return schema is not None and not schema.is_mutable and not exact
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from lowercheck.config.plan import Tolerance
 from lowercheck.worker import graphs
-from lowercheck.worker.load.exporting import Exported
+from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.observe.snapshot import Op, Snapshot
 from lowercheck.worker.verify import interpreter, noise
 from lowercheck.worker.verify.compare import Judge, peak_of
-from lowercheck.worker.verify.eager import Outputs, is_update
+from lowercheck.worker.verify.outputs import Outputs, is_update
+from lowercheck.worker.verify.reference import Scene
 
 _APPROXIMATED = re.compile(r"aten\.(a(rc)?(sin|cos|tan)[h2]?|sinh|log1p|expm1|erfinv|[cs]?elu)_?\.")
 _JOINS = re.compile(r"aten\.(cat|concat|concatenate|[hv]?stack)\.")
@@ -23,15 +23,16 @@ _REARRANGES = re.compile(
 )
 
 
-def judge(reference: Snapshot, method: Exported, expected: Outputs, tolerance: Tolerance) -> Judge:
+def judge(scene: Scene, expected: Outputs, tolerance: Tolerance) -> Judge:
+    reference = scene.snapshot
     names = {op.form.name for op in reference.everything}
     return Judge(
         expected,
         tolerance,
         _precision(reference),
         steps=_steps(reference),
-        peaks=_peaks_of_parts(reference, method.inputs()),
-        updates=frozenset(filter(is_update, method.outputs or expected)),
+        peaks=_peaks_of_parts(scene),
+        updates=frozenset(filter(is_update, expected)),
         quantized=any(map(graphs.is_quantize, names)),
         approximate=any(map(_APPROXIMATED.match, names)),
     )
@@ -57,8 +58,9 @@ def _steps(snapshot: Snapshot) -> dict[str, float]:
     return steps
 
 
-def _peaks_of_parts(snapshot: Snapshot, inputs: list[Any]) -> Outputs:
+def _peaks_of_parts(scene: Scene) -> Outputs:
     """Where an output joins tensors, such as boxes and scores, each element has the peak of its own."""
+    snapshot = scene.snapshot
     tail, wanted = set[int](), set(snapshot.ops[-1].inputs)
     for op in reversed(snapshot.ops):
         if op.key in wanted and (_JOINS.match(op.form.name) or _REARRANGES.match(op.form.name)):
@@ -81,7 +83,7 @@ def _peaks_of_parts(snapshot: Snapshot, inputs: list[Any]) -> Outputs:
         return value
 
     try:
-        outputs = interpreter.run(snapshot, inputs, intercept)
+        outputs = scene.run(intercept)
     except interpreter.Unrunnable:
         return {}
     return {name: shadows[id(value)][1] for name, value in outputs.items() if id(value) in shadows}

@@ -1,28 +1,33 @@
-"""Finding the pass after which the numbers differ."""
+"""Finding the steps after which the numbers differ."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lowercheck.worker.verify.eager import Outputs
+from torch.fx import Node
+
+from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.verify.interpreter import Unrunnable
+from lowercheck.worker.verify.outputs import Outputs
 
 
 class Point(NamedTuple):
-    """The program after one pass."""
+    """The program after one step: a pass, or a part of the runtime taking the place of torch."""
 
     name: str
-    run: Callable[[], Outputs]
+    run: Callable[[], Outputs] | None  # None where there is nothing to run
+    kind: str = "numbers"  # of a fault that begins here
+    node: Node | None = None  # to blame for it
 
 
-def first_wrong(points: list[Point], agrees: Callable[[Outputs], bool]) -> list[str]:
-    """The last point is known to be wrong. Gives one name, or several where graphs between cannot run."""
+def first_wrong(points: list[Point], agrees: Callable[[Outputs], bool]) -> slice:
+    """The last point is known to be wrong. Gives one position, or several where those between cannot run."""
     right, wrong = -1, len(points) - 1
-    untried = list(range(wrong))
-    while untried := [index for index in untried if right < index < wrong]:
-        index = untried.pop(len(untried) // 2)
+    untried = {index: point.run for index, point in enumerate(points) if point.run}
+    while between := [index for index in untried if right < index < wrong]:
+        index = between[len(between) // 2]
         try:
-            good = agrees(points[index].run())
-        except Unrunnable:
+            good = agrees(untried.pop(index)())
+        except (Unrunnable, Aborted):
             continue
         right, wrong = (index, wrong) if good else (right, index)
-    return list(dict.fromkeys(point.name for point in points[right + 1 : wrong + 1]))
+    return slice(right + 1, wrong + 1)

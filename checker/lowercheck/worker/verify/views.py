@@ -2,10 +2,8 @@
 
 import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
-
-import torch
 
 from lowercheck.worker import graphs
 from lowercheck.worker.observe.snapshot import Op, Snapshot
@@ -16,13 +14,11 @@ View = Callable[[Snapshot], Snapshot]
 _PER_TENSOR = re.compile(r"quantized_decomposed\.(de)?quantize_per_tensor\.")
 
 
-def completed(snapshot: Snapshot) -> Snapshot:
-    """With stand-ins for the Vulkan operators whose own definitions do not run."""
-
+def with_stand_ins(snapshot: Snapshot, stand_ins: Mapping[str, Callable[..., Any]]) -> Snapshot:
     def altered(op: Op) -> Op:
         if op.kind == "branch":
-            return dataclasses.replace(op, target=completed(op.target))
-        return dataclasses.replace(op, target=_STAND_INS.get(op.form.name, op.target))
+            return dataclasses.replace(op, target=with_stand_ins(op.target, stand_ins))
+        return dataclasses.replace(op, target=stand_ins.get(op.form.name, op.target))
 
     return Snapshot(list(map(altered, snapshot.ops)), snapshot.labels)
 
@@ -30,7 +26,7 @@ def completed(snapshot: Snapshot) -> Snapshot:
 def unrounded(snapshot: Snapshot) -> Snapshot:
     """Its activations are scaled and clamped, but not rounded. Two such graphs agree closely at any depth."""
     ops, fixed = [], set[int]()
-    for op in completed(snapshot).ops:
+    for op in map(dataclasses.replace, snapshot.ops):
         name = op.form.name
         if op.kind == "branch":
             op.target = unrounded(op.target)
@@ -47,13 +43,6 @@ def unrounded(snapshot: Snapshot) -> Snapshot:
     return Snapshot(ops, snapshot.labels)
 
 
-def with_buffers(snapshot: Snapshot, other: Snapshot, names: set[str]) -> Snapshot:
-    """Starting from the values that `other` has for the buffers in `names`."""
-    values: dict[str | None, Any] = {op.source: op.target for op in other.ops if op.source in names}
-    ops = [dataclasses.replace(op, target=values.get(op.source, op.target)) for op in snapshot.ops]
-    return Snapshot(ops, snapshot.labels)
-
-
 def _scale(value: Any, scale: Any, zero: Any, low: Any, high: Any, *_: Any, **__: Any) -> Any:
     return (value / scale + zero).clamp(low, high).to(value.dtype)
 
@@ -64,16 +53,3 @@ def _unscale(value: Any, scale: Any, zero: Any, *_: Any, **__: Any) -> Any:
 
 def _refuse(*_: Any, **__: Any) -> Any:
     raise Unrunnable("its rounding cannot be turned off")
-
-
-def _conv_with_clamp(*args: Any) -> Any:
-    """ExecuTorch's own fails after a ReLU, whose upper bound is the largest float64."""
-    *convolution, low, high = args
-    result = torch.convolution(*convolution)
-    return result.double().clamp(low, high).to(result.dtype)
-
-
-_STAND_INS = {
-    "et_vk.conv_with_clamp.default": _conv_with_clamp,
-    "et_vk.select_as_symint.default": lambda tensor, axis, index: tensor.select(axis, index).item(),
-}

@@ -1,6 +1,6 @@
 import pytest
 
-from lowercheck.policy.patterns import module_matches, op_matches
+from lowercheck.config.patterns import module_matches, op_matches
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tosa.Op import Op
 
-from lowercheck.worker.verify.convolutions import as_products
-from lowercheck.worker.verify.tosa_graph import Editor
+from lowercheck.backends.tosa.convolutions import as_products
+from lowercheck.backends.tosa.graph import Editor
 
 pytestmark = pytest.mark.every_release
 

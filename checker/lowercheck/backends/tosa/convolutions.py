@@ -13,7 +13,7 @@ from tosa.Conv2dAttribute import Conv2dAttribute
 from tosa.DType import DType
 from tosa.Op import Op
 
-from lowercheck.worker.verify.tosa_graph import Editor, Tensor, items
+from lowercheck.backends.tosa.graph import Editor, Tensor, items
 
 _SUMS_IN = {DType.FP32: DType.FP32, DType.INT8: DType.INT32}
 _WORTHWHILE = 16  # multiplications for each value that has to be rearranged

@@ -7,9 +7,10 @@ import tosa_reference_model as reference
 from tosa.DType import DType
 from tosa.Op import Op
 
+from lowercheck.backends.tosa import convolutions
+from lowercheck.backends.tosa.graph import MAX_BYTES, Editor
 from lowercheck.worker.compat import shortcuts
-from lowercheck.worker.verify import convolutions, tosa_graph
-from lowercheck.worker.verify.interpreter import Unrunnable
+from lowercheck.worker.compat.runtime import Aborted
 
 _ROUNDING = (Op.RESCALE, Op.TABLE, Op.CLAMP, Op.AVG_POOL2D, Op.CAST)
 _MAX_LAYER_BYTES = 2**30
@@ -18,8 +19,8 @@ _MAX_LAYER_BYTES = 2**30
 def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
     """Its outputs, and each int8 tensor that it rounds on the way."""
     count = None
-    if len(graph) <= tosa_graph.MAX_BYTES:
-        editor = tosa_graph.Editor(graph)
+    if len(graph) <= MAX_BYTES:
+        editor = Editor(graph)
         count = len(editor.outputs)
         editor.outputs += [name for name in _layers(editor) if name not in editor.outputs[:count]]
         if shortcuts.wanted():
@@ -27,11 +28,11 @@ def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
         graph = editor.finish()
     results, status = reference.run(graph, inputs, initialize_variable_tensor_from_numpy=True)
     if status != reference.GraphStatus.TOSA_VALID:
-        raise Unrunnable(f"the TOSA reference model ended with {status.name}")
+        raise Aborted(f"the TOSA reference model ended with {status.name}")
     return results[:count], [result for result in results if count and result.dtype == "int8"]
 
 
-def _layers(editor: tosa_graph.Editor) -> list[bytes]:
+def _layers(editor: Editor) -> list[bytes]:
     made = [editor.tensor(operator.Outputs(0)) for operator in editor.operators if operator.Op() in _ROUNDING]
     layers = [tensor for tensor in made if tensor.dtype == DType.INT8]
     fits = sum(math.prod(tensor.shape) for tensor in layers) <= _MAX_LAYER_BYTES

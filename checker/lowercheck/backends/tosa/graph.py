@@ -44,6 +44,7 @@ class Editor:
         self._named = {tensor.Name(): tensor for tensor in items(self._block, "Tensors")}
         self._builder = flatbuffers.Builder()
         self._builder.Prep(_ALIGNMENT, 0)
+        self.inputs: list[bytes] = items(self._block, "Inputs")
         self.outputs: list[bytes] = items(self._block, "Outputs")
         self._replaced: dict[int, list[int]] = {}
         self._written: list[int] = []
@@ -95,7 +96,7 @@ class Editor:
             Operators=self._vector(operators),
             Tensors=self._vector(self._tensors),
             Shapes=self._vector(self._shapes),
-            Inputs=self._texts(items(block, "Inputs")),
+            Inputs=self._texts(self.inputs),
             Outputs=self._texts(self.outputs),
         )
         blocks = self._vector([main, *map(_offset, items(region, "Blocks")[1:])])

@@ -1,0 +1,107 @@
+"""A TOSA delegate is simulated: its serialised graph runs on Arm's reference model."""
+
+import functools
+import importlib.machinery
+import importlib.util
+import sys
+from types import MappingProxyType, ModuleType
+from typing import Any
+
+import numpy
+import torch
+from executorch.exir.lowered_backend_module import LoweredBackendModule
+from torch import Tensor
+from torch.export import ExportedProgram
+
+from lowercheck.backends.tosa import shapes
+from lowercheck.ownership import SITE
+from lowercheck.worker.compat.runtime import Aborted
+from lowercheck.worker.observe.observations import Delegate
+from lowercheck.worker.verify.backend import Runtime, Simulation
+
+
+class Tosa(Runtime):
+    misleading = MappingProxyType(
+        {"NormalizeDelegateIOLayoutPass": "its inputs and outputs are in memory order"}
+    )
+
+    def device(self, backend_id: str) -> str | None:
+        return None
+
+    def simulation(self, lowered: LoweredBackendModule, delegate: Delegate | None) -> Simulation | None:
+        if not (delegate and delegate.tosa and (model := _reference_model())):
+            return None
+        if _is_dynamic(lowered.original_module) and not shapes.tool():
+            return None
+        run = functools.partial(_simulate, model, delegate.tosa, lowered.original_module)
+        return Simulation("the TOSA reference model", "TOSA serialisation", run)
+
+    def keeps_updates(self, lowered: LoweredBackendModule) -> bool:
+        return False
+
+
+RUNTIME = Tosa()
+
+
+def _simulate(
+    model: ModuleType, graph: bytes, program: ExportedProgram, inputs: list[Any], layers: list[Tensor]
+) -> list[Tensor]:
+    arrays = [
+        _array(value.permute(_memory_order(like)))
+        for value, like in zip(inputs, _declared(program), strict=True)
+        if isinstance(value, Tensor)
+    ]
+    if _is_dynamic(program):
+        graph = shapes.resolved(graph, [array.shape for array in arrays])
+    results, inner = model.run(graph, arrays)
+    layers += map(torch.from_numpy, inner)
+    kinds = [spec.kind.name for spec in program.graph_signature.output_specs]
+    nodes = program.graph.output_node().args[0]
+    wanted = [node.meta["val"] for node, kind in zip(nodes, kinds, strict=True) if kind == "USER_OUTPUT"]
+    if len(results) == len(nodes):
+        results = [result for result, kind in zip(results, kinds, strict=True) if kind == "USER_OUTPUT"]
+    if len(results) != len(wanted):
+        raise Aborted(f"the TOSA graph has {len(results)} outputs where its partition has {len(wanted)}")
+    return [_tensor(result, like) for result, like in zip(results, wanted, strict=True)]
+
+
+def _declared(program: ExportedProgram) -> list[Any]:
+    names = program.graph_signature.user_inputs  # a property that walks the whole signature
+    return [node.meta["val"] for node in program.graph.nodes if node.name in names]
+
+
+def _is_dynamic(program: ExportedProgram) -> bool:
+    return any(type(size) is not int for like in _declared(program) for size in getattr(like, "shape", ()))
+
+
+@functools.cache
+def _reference_model() -> ModuleType | None:
+    # A team that targets TOSA may well have a module of that name, which has done its work by now.
+    if (spec := importlib.machinery.PathFinder.find_spec("tosa", list(SITE))) and spec.loader:
+        sys.modules["tosa"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["tosa"])
+    try:
+        return importlib.import_module("lowercheck.backends.tosa.reference_model")
+    except ImportError:
+        return None
+
+
+def _memory_order(like: Any) -> list[int]:
+    """A delegate sees a tensor's bytes, which are in another order if it is channels-last or transposed."""
+    return list(range(like.dim())) if like.is_contiguous() else list(like.dim_order())
+
+
+def _array(tensor: Any) -> Any:
+    tensor = tensor.detach().contiguous()
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+def _tensor(array: Any, like: Tensor) -> Tensor:
+    if like.dtype == torch.bfloat16:  # numpy has no such type
+        tensor = torch.from_numpy(numpy.array(array).view(numpy.uint16)).view(like.dtype)
+    else:
+        tensor = torch.from_numpy(numpy.array(array)).to(like.dtype)
+    order = _memory_order(like)
+    if all(type(size) is int for size in like.shape):
+        tensor = tensor.reshape([like.shape[axis] for axis in order])
+    return tensor.permute([order.index(axis) for axis in range(like.dim())])

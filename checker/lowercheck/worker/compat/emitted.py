@@ -1,0 +1,32 @@
+"""The parts of an emitted program that ExecuTorch keeps to itself."""
+
+import dataclasses
+
+from executorch.exir import ExecutorchProgramManager
+from executorch.exir._serialize._named_data_store import NamedDataStoreOutput
+from executorch.exir._serialize._program import PTEFile, serialize_pte_binary
+from executorch.exir._serialize.data_serializer import DataPayload
+from executorch.exir.schema import Program
+
+
+def external_weights(manager: ExecutorchProgramManager) -> bytes | None:
+    """Its .ptd files as one, which is all that the runtime's bindings take."""
+    files, serializer = list(manager._tensor_data.values()), manager._data_serializer
+    if len(files) < 2:
+        return bytes(files[0]) if files else None
+    buffers, entries = list[bytes](), {}
+    for payload in map(serializer.deserialize, files):
+        for key, entry in payload.named_data.items():
+            entries[key] = dataclasses.replace(entry, buffer_index=len(buffers))
+            buffers.append(payload.buffers[entry.buffer_index])
+    return bytes(serializer.serialize(DataPayload(buffers, entries)))
+
+
+def serialized(manager: ExecutorchProgramManager, program: Program) -> bytes:
+    """`program`, an edited copy of the manager's, with the manager's data."""
+    named, has_delegates = manager._named_data, bool(program.backend_delegate_data)
+    kept = (
+        has_delegates and named and named.pte_data and NamedDataStoreOutput(named.buffers, named.pte_data, {})
+    )
+    file = PTEFile(program, manager._emitter_output.mutable_data, kept or None)
+    return bytes(serialize_pte_binary(file, extract_delegate_segments=True))

@@ -1,0 +1,71 @@
+"""What the check needs to know of a backend. Each folder's `runtime.py` may refine it, as `RUNTIME`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from executorch.exir.lowered_backend_module import LoweredBackendModule
+from torch import Tensor
+
+from lowercheck import backends
+from lowercheck.ownership import Ownership
+from lowercheck.results import Fault
+from lowercheck.worker.compat import runtime
+from lowercheck.worker.observe.observations import Delegate
+
+
+class Simulation(NamedTuple):
+    name: str  # "the TOSA reference model"
+    step: str  # that made what it runs: "TOSA serialisation"
+    # From inputs to outputs. It adds the int8 tensors that it computes on its way to the list, if it can.
+    run: Callable[[list[Any], list[Tensor]], list[Any]]
+
+
+class Foreseen(NamedTuple):
+    fault: Fault
+    is_certain: bool = True  # otherwise it is only a warning
+
+
+class Runtime:
+    # From such a pass on, a graph computes something else on the CPU, and would be blamed for it.
+    misleading: Mapping[str, str] = MappingProxyType({})
+    # Definitions for the backend's operators whose own are wrong or do not run, by name.
+    stand_ins: Mapping[str, Callable[..., Any]] = MappingProxyType({})
+    passes_keep_meaning = True  # otherwise only the graph that the partitioner gave runs on the CPU
+    is_its_last_graph = False  # a delegate is that graph, written out, with nothing compiled
+    may_need_hardware = True  # so that a delegate which does not load here is no fault of the program
+
+    def device(self, backend_id: str) -> str | None:
+        """What ExecuTorch's runtime runs its delegates on here, in words. None if it cannot."""
+        return f"the host runtime's {backend_id}" if runtime.is_available(backend_id) else None
+
+    def last_step(self, backend_id: str) -> str:
+        """The name under which a mismatch in a delegate that really ran is reported."""
+        return f"{backend_id} serialisation"
+
+    def simulation(self, lowered: LoweredBackendModule, delegate: Delegate | None) -> Simulation | None:
+        return None
+
+    def keeps_updates(self, lowered: LoweredBackendModule) -> bool:
+        """Whether a buffer that the delegate holds has its new value in the next call."""
+        return True
+
+    def advice_on_updates(self) -> str:
+        return (
+            "Keep the update out of the delegate, or pass the state in and out as an argument and a result."
+        )
+
+    def foresee(
+        self,
+        ownership: Ownership,
+        lowered: LoweredBackendModule,
+        delegate: Delegate | None,
+        calls: Sequence[list[Any]],
+    ) -> Iterator[Foreseen]:
+        """What would go wrong in a delegate that could not be run. `calls` has its inputs."""
+        return iter(())
+
+
+def runtime_of(backend_id: str) -> Runtime:
+    module = backends.runtime_of(backend_id)
+    return module.RUNTIME if module else Runtime()

@@ -1,0 +1,48 @@
+"""What one call gives: its results, and the new values of what it updates in place."""
+
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from lowercheck.worker.compat.names import pytree, writes_to
+from lowercheck.worker.graphs import tensor_digest, tensors
+
+T = TypeVar("T")
+# Under "output 0", "output 1", ... and, for what it updates in place, "buffer NAME" or "updated input 0"
+Outputs = dict[str, Any]
+Buffers = dict[str, Tensor]  # by their names in one method
+
+
+def is_update(name: str) -> bool:
+    return not name.startswith("output")
+
+
+def numbered(values: list[Any]) -> Outputs:
+    return {f"output {index}": value for index, value in enumerate(values)}
+
+
+def results(outputs: Outputs) -> list[Any]:
+    return [value for name, value in outputs.items() if not is_update(name)]
+
+
+def updated_inputs(values: list[Any]) -> Outputs:
+    return {f"updated input {index}": value for index, value in enumerate(values)}
+
+
+def buffers(outputs: Outputs) -> Buffers:
+    return {name[7:]: value for name, value in outputs.items() if name.startswith("buffer ")}
+
+
+def copied(values: T) -> T:
+    return pytree.tree_map_only(Tensor, lambda tensor: tensor.detach().clone(), values)
+
+
+def written(copies: Any) -> list[Tensor]:
+    """The tensors that have been written to since `copied` made them."""
+    return [tensor for tensor in tensors(copies) if writes_to(tensor)]
+
+
+def same(first: Tensor, second: Tensor) -> bool:
+    alike = (first.shape, first.dtype) == (second.shape, second.dtype)
+    return alike and (first.layout != torch.strided or tensor_digest(first) == tensor_digest(second))

@@ -1,0 +1,262 @@
+"""Making a model's calls of its emitted program, and holding each against the model."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from torch import Tensor
+
+from lowercheck.config.plan import Tolerance
+from lowercheck.results import Fault
+from lowercheck.worker import graphs, locations
+from lowercheck.worker.compat.runtime import Aborted
+from lowercheck.worker.verify import buffers, faults, kernels, outputs, scales
+from lowercheck.worker.verify.buffers import Lapse
+from lowercheck.worker.verify.calls import Call, Script
+from lowercheck.worker.verify.compare import Judge, distance, peak_of
+from lowercheck.worker.verify.interpreter import Unrunnable
+from lowercheck.worker.verify.outputs import Outputs
+from lowercheck.worker.verify.reference import Reference, Scene
+from lowercheck.worker.verify.search import Point
+from lowercheck.worker.verify.shipped import Running, Shipped
+from lowercheck.worker.verify.tally import Tally
+from lowercheck.worker.verify.verdicts import Verdict
+
+
+class ProgramCheck:
+    def __init__(
+        self,
+        tally: Tally,
+        script: Script,
+        reference: Reference,
+        shipped: Shipped,
+        tolerance: Tolerance,
+        quantized: Mapping[str, frozenset[str]],
+    ) -> None:
+        """`quantized` has the methods that were quantised on the way, with what they updated before."""
+        self._tally, self._script, self._reference, self._shipped = tally, script, reference, shipped
+        self._tolerance, self._quantized, self._graphs = tolerance, quantized, shipped.graphs
+        self._lapses = list(buffers.lapses(reference, shipped))
+        self._lapsing = buffers.lapsing(reference, self._lapses)
+        self._vacuous: dict[str, str | None] = {}  # why agreeing proves little, in each call of a method
+
+    def run(self) -> None:
+        tally, script, shipped = self._tally, self._script, self._shipped
+        tally.gaps += filter(None, [shipped.probe(), *script.gaps])
+        tally.facts.evidence, tally.facts.ran_on = shipped.evidence()
+        is_spoilt = bool(tally.facts.faults)  # by a pass before quantisation
+        for fault in script.faults:
+            tally.add(fault)
+        self._find_folded_buffers()
+        tally.facts.samples = sum(call.is_sample for call in script.calls)
+        for method in self._reference.snapshots:
+            self._check_updates(method)
+        for session in script.sessions:
+            calls = [call for call in session if call.method in self._reference.snapshots]
+            # A program can have state that its model has not, and a real run costs little.
+            self._run_session(
+                calls * 2 if len(calls) == 1 == len(script.calls) and not shipped.stood_in else calls
+            )
+        self._conclude()
+        if is_spoilt:
+            tally.facts.checked_through = None
+
+    def _run_session(self, calls: list[Call]) -> None:
+        running = None
+        for index, call in enumerate(calls):
+            self._tally.announce(call)
+            with self._tally.guarding(call):
+                if not (running := running or self._load()):
+                    return
+                if not self._make(running, calls[: index + 1]):
+                    running = None
+            if not running and self._script.start:  # the later calls need this one's state
+                return
+
+    def _load(self) -> Running | None:
+        try:
+            return self._shipped.load()
+        except Aborted as abort:
+            self._tally.add(faults.does_not_load(abort))
+            return None
+
+    def _make(self, running: Running, calls: list[Call]) -> bool:
+        """Whether the program got through the last of `calls`."""
+        tally, call, scene = self._tally, calls[-1], self._reference.scene(calls)
+        for partition in self._shipped.stood_in:
+            partition.layers = []
+        try:
+            actual = running.call(call)
+        except Aborted as abort:
+            node = self._shipped.failing_node(call.method, abort)
+            tally.add(self._of_size(call, faults.aborts(tally.ownership, call, abort, node)))
+            if not call.size:  # so that excusing the abort does not excuse a wrong pass
+                self._check_graphs(scene, self._expected(scene))
+            return False
+        tally.facts.calls += 1
+        if call.is_beyond_the_graph:
+            if (worst := Judge(call.expected, self._tolerance).worst(actual)) and worst.excess > 1:
+                tally.add(self._of_size(call, faults.differs(call, worst)))
+            return True
+        judge = self._judge(scene, self._expected(scene))
+        self._note_quality(scene, judge.expected)
+        if self._lapses and not judge.agrees(actual):
+            self._report_lapses(calls, replace(judge, expected=_results(scene.outputs)))
+            scene = self._lapsing.scene(calls)
+            judge = self._judge(scene, _results(scene.outputs))
+        if scene.earlier and any(fault.pass_ or fault.span for fault in tally.facts.faults):
+            tally.gaps.append("after a mismatch, the later calls of a model with state are not compared")
+        else:
+            inner = [tensor for partition in self._shipped.stood_in for tensor in partition.layers]
+            Verdict(tally, judge, scene, actual).reach(
+                partial(self._timeline, scene, actual), self._graphs, inner
+            )
+        return True
+
+    def _expected(self, scene: Scene) -> Outputs:
+        """A quantised program is held against its fake-quantised model."""
+        expected = scene.outputs if scene.call.method in self._quantized else scene.call.expected
+        return {name: value for name, value in expected.items() if not name.startswith("buffer")}
+
+    def _judge(self, scene: Scene, expected: Outputs) -> Judge:
+        return replace(scales.judge(scene, expected, self._tolerance), updates=frozenset())
+
+    def _check_updates(self, method: str) -> None:
+        """A program does not show its buffers, and an update may not reach an output for many calls."""
+        call = next((call for call in self._script.calls if call.method == method), None)
+        before = self._quantized.get(method, frozenset())
+        if call and (before or self._reference.slots[method] or any(map(outputs.is_update, call.expected))):
+            self._tally.announce(call)
+            with self._tally.guarding(call):
+                scene = self._reference.scene([call])
+                self._check_graphs(scene, scene.outputs, before)
+
+    def _check_graphs(self, scene: Scene, expected: Outputs, updates: frozenset[str] = frozenset()) -> None:
+        judge = scales.judge(scene, expected, self._tolerance)
+        judge.updates = updates or judge.updates
+        viewed = self._graphs.viewed(lambda snapshot: snapshot)
+        for lowered in (self._graphs, viewed):  # a simulation may be what aborts
+            with contextlib.suppress(Aborted, Unrunnable):
+                actual = lowered.run(scene)
+                return Verdict(self._tally, judge, scene, actual).only_faults(
+                    partial(lowered.timeline, scene)
+                )
+        return None
+
+    def _timeline(self, scene: Scene, actual: Outputs) -> list[Point]:
+        """The graphs, and then the program as the runtime takes over more and more of it."""
+        shipped, method = self._shipped, scene.call.method
+        with contextlib.suppress(Unrunnable, Aborted):  # it settles how far each partition's graphs run
+            self._graphs.run(scene)
+        points = self._graphs.timeline(scene)
+        step, on_torch = "to_executorch", frozenset(shipped.kernels)
+        for partition in self._graphs.partitions(method):
+            if partition not in shipped.stood_in:
+                points += [
+                    Point(each.made_by, None) for each in partition.versions[(partition.used or 0) + 1 :]
+                ]
+                step = partition.runtime.last_step(partition.lowered.backend_id)
+        points.append(Point(step, partial(self._replay, scene, on_torch)))
+        nodes = shipped.nodes[method].values()
+        for kernel, op in shipped.kernels.items():
+            node = next((node for node in nodes if kernels.of_node(node) == kernel), None)
+            if node and kernel not in shipped.on_torch:
+                on_torch -= {kernel}
+                points.append(
+                    Point(f"the kernel of {op}", partial(self._replay, scene, on_torch), "kernel", node)
+                )
+        module = shipped.manager.exported_program(method).graph_module
+        branch = next(filter(graphs.branches, reversed(module.graph.nodes)), None)
+        return [*points, Point("memory planning", lambda: actual, "memory-plan", branch)]
+
+    def _replay(self, scene: Scene, on_torch: frozenset[str]) -> Outputs:
+        running = self._shipped.load(on_torch=on_torch, spread=True)
+        return [running.call(call) for call in (*scene.earlier, scene.call)][-1]
+
+    def _of_size(self, call: Call, fault: Fault) -> Fault:
+        if not call.size:
+            return fault
+        if call.size.declared == "fixed":
+            return faults.fixed_size(fault, call)
+        is_capped = call.size.declared == "open" and not self._shipped.has_room_for(call)
+        return faults.capped_size(fault, call) if is_capped else fault
+
+    def _report_lapses(self, calls: Sequence[Call], judge: Judge) -> None:
+        def shows(lapses: list[Lapse]) -> bool:
+            return not judge.agrees(buffers.lapsing(self._reference, lapses).scene(calls).outputs)
+
+        known = {fault.kind for fault in self._tally.facts.faults}
+        for lapses in buffers.telling([lapse for lapse in self._lapses if lapse.kind not in known], shows):
+            first, names = lapses[0], [lapse.name for lapse in lapses]
+            where = self._script.written_at.get(first.slot, locations.Location())
+            fault = faults.lapse(first.kind, names, [lapse.method for lapse in lapses], calls[-1], where)
+            fault.advice = fault.advice or first.advice
+            self._tally.add(fault)
+
+    def _find_folded_buffers(self) -> None:
+        """Quantisation makes a constant of a buffer that a method only reads, in the reference too."""
+        for method, kept in self._reference.slots.items():
+            for name, slot in self._script.slots[method].items():
+                users = [other for other, slots in self._reference.slots.items() if slot in slots.values()]
+                if users and slot not in kept.values():
+                    call = next(call for call in self._script.calls if call.method == method)
+                    where = self._script.written_at.get(slot, locations.Location())
+                    fault = faults.lapse("unshared-buffer", [name], [*users, method], call, where)
+                    fault.reason = f"quantisation made it a constant in `{method}`, which only reads it"
+                    fault.advice = f"Write the buffer back to itself in `{method}`, or do not quantise it."
+                    self._tally.add(fault)
+
+    def _note_quality(self, scene: Scene, expected: Outputs) -> None:
+        method, facts = scene.call.method, self._tally.facts
+        exact = scene.call.expected if method in self._quantized else None
+        if exact and method not in self._vacuous and (loss := _loss(exact, expected)) is not None:
+            facts.quantization_loss = max(facts.quantization_loss or 0, loss)
+        if self._vacuous.get(method, True):
+            self._vacuous[method] = _vacuous(expected, exact)
+
+    def _conclude(self) -> None:
+        tally, shipped = self._tally, self._shipped
+        tally.gaps += filter(None, self._vacuous.values())
+        partitions = list(dict.fromkeys(shipped.stood_in))
+        for partition in partitions:
+            with tally.guarding(None):
+                given = shipped.inputs_of[partition]
+                for fault, is_certain in partition.runtime.foresee(
+                    tally.ownership, partition.lowered, partition.delegate, given
+                ):
+                    tally.add(fault) if is_certain else tally.facts.warnings.append(fault)
+        reached = [partition for partition in partitions if partition.used is not None]
+        tally.gaps += filter(None, (partition.gap for partition in reached))
+        if len(reached) < len(partitions) and not self._script.gaps:
+            tally.gaps.append(f"no call reached {len(partitions) - len(reached)} of the partitions")
+        shown = next((partition for partition in reached if partition.gap), reached[0] if reached else None)
+        tally.facts.checked_through = shown.versions[shown.used or 0].through if shown else "the host runtime"
+
+
+def _results(given: Outputs) -> Outputs:
+    return outputs.numbered(outputs.results(given))
+
+
+def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
+    """Almost any program matches an output that is all zeros or all NaN."""
+    for name, value in expected.items():
+        if isinstance(value, Tensor) and value.numel():
+            if value.isnan().all():
+                return f"all of {name} is NaN on the example inputs, so agreeing with it proves little"
+            if unquantized and name in unquantized and peak_of(unquantized[name]) and not peak_of(value):
+                return f"quantisation rounds all of {name} to zero, so agreeing with it proves little"
+    tensors = graphs.tensors(expected)
+    if tensors and all(value.is_floating_point() and not value.any() for value in tensors):
+        return "every output is zero on the example inputs, so agreeing with them proves little"
+    return None
+
+
+def _loss(exact: Outputs, quantized: Outputs) -> float | None:
+    shares = [
+        float(distance(value, quantized[name]).max()) / peak
+        for name, value in _results(exact).items()
+        if isinstance(value, Tensor) and value.is_floating_point()
+        if name in quantized and value.shape == quantized[name].shape and (peak := peak_of(value))
+    ]
+    return faults.rounded(max(shares)) if shares else None
