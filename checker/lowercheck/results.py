@@ -39,6 +39,7 @@ class Leftover(Located, kw_only=True):
     count: int = 1
     reason: str = NO_REASON
     tensors: str = ""  # "float32[2, 16] -> float32[2, 16], int64[2, 16]"
+    arguments: str = ""  # those that are no tensors: "dim=[1], keepdim=False"
     module: str = ""  # empty for the model's own forward
     method: str = "forward"
     call: str | None = None  # what the user called, when a decomposition produced the operator
@@ -59,6 +60,7 @@ class Refusal(Located, kw_only=True):
     count: int = 1
     reason: str
     tensors: str = ""
+    arguments: str = ""
     module: str = ""
 
 

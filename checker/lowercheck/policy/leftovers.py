@@ -14,6 +14,14 @@ from lowercheck.policy.phrases import counted, listed, named, tally, times
 from lowercheck.results import Detail, Finding, Leftover, Refusal, Result
 
 _MOST_SITES = 6
+_IN_A_LINE = {
+    "tensors": "({})",
+    "arguments": "with {}",
+    "from": "from {}",
+    "module": "in {}",
+    "method": "of {}",
+    "library": "at {}",
+}
 
 
 class Group(NamedTuple):
@@ -147,6 +155,7 @@ def _site(calls: Sequence[Leftover | Refusal]) -> list[Detail]:
     methods = [leftover.method for leftover in leftovers]
     details = [
         Detail("tensors", listed((named(call.tensors) for call in calls if call.tensors), 2)),
+        Detail("arguments", listed((named(call.arguments) for call in calls if call.arguments), 2)),
         Detail("from", listed(named(leftover.call) for leftover in leftovers if leftover.call)),
         Detail("module", listed((named(call.module) for call in calls if call.module), 3)),
         Detail("method", "" if set(methods) == {"forward"} else listed(map(named, methods))),
@@ -157,10 +166,9 @@ def _site(calls: Sequence[Leftover | Refusal]) -> list[Detail]:
 
 def _many_sites(sites: list[list[Leftover]]) -> list[Detail]:
     """A line for each operator and library line."""
-    forms = {"tensors": "({})", "from": "from {}", "module": "in {}", "method": "of {}", "library": "at {}"}
     details = []
     for calls in sites[: _MOST_SITES - (len(sites) > _MOST_SITES)]:
-        facts = [forms[label].format(text) for label, text in _site(calls)]
+        facts = [_IN_A_LINE[label].format(text) for label, text in _site(calls)]
         details.append(Detail("op", " ".join([times(calls[0].op, calls_by_op(calls).total()), *facts])))
     if rest := calls_by_op(call for calls in sites[len(details) :] for call in calls):
         details.append(Detail("op", f"{rest.total():,} more: {tally(rest)}"))

@@ -46,6 +46,11 @@ def unfamiliar(report: Report) -> list[Result]:
 def story(result: Result, most: int = 3) -> str:
     """What happened to the pair's graph, in a line or two."""
     told = [one for one in result.rewrites if kind_of(one) != "housekeeping"]
+    told += [  # the one routine step that a reviewer knows by its effect
+        Rewrite(name="fuse", removed=norms)
+        for one in result.rewrites
+        if one.name == "prepare_pt2e" and (norms := {op: n for op, n in one.removed.items() if "_norm" in op})
+    ]
     told.sort(key=lambda one: (KINDS.index(kind_of(one)), -times_applied(one)))
     others = [counted(len(told) - most, "other rewrite")] if told[most:] else []
     deeds = "; ".join([*map(_deed, told[:most]), *others]) or "nothing was fused or split"

@@ -83,6 +83,22 @@ def signature(node: Node) -> str:
     return f"{taken} -> {listed(node.meta.get('val')) or 'scalar'}".strip()
 
 
+def arguments(node: Node) -> dict[str, Any]:
+    """All of an operator's arguments by name, those left at their defaults too."""
+    declared = node.target._schema.arguments if hasattr(node.target, "_schema") else []
+    given = dict(zip((one.name for one in declared), node.args, strict=False)) | dict(node.kwargs)
+    return {one.name: given.get(one.name, one.default_value) for one in declared}
+
+
+def plain_arguments(node: Node) -> str:
+    """Those that are written in the model's code, such as "dim=[1], keepdim=False"."""
+    return ", ".join(
+        f"{name}={list(value) if isinstance(value, list) else value!r}"
+        for name, value in arguments(node).items()
+        if value is not None and not any(isinstance(leaf, Node) for leaf in pytree.tree_leaves(value))
+    )
+
+
 def tensor_digest(tensor: Any) -> str:
     # A pass may be running, under a fake mode or with subclasses' own dispatch.
     with (

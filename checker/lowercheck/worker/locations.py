@@ -37,7 +37,7 @@ def of_frames(ownership: Ownership, frames: Iterable[tuple[str, int]]) -> Locati
 
 
 def of_node(ownership: Ownership, node: Node) -> Location:
-    return _of_stack(ownership, node.meta.get("stack_trace") or "")
+    return of_stack(ownership, node.meta.get("stack_trace") or "")
 
 
 def near_node(ownership: Ownership, node: Node) -> Location:
@@ -54,7 +54,7 @@ def near_node(ownership: Ownership, node: Node) -> Location:
 
 
 @functools.cache
-def _of_stack(ownership: Ownership, stack: str) -> Location:
+def of_stack(ownership: Ownership, stack: str) -> Location:
     frames = [(path, int(line)) for path, line in _FRAME.findall(stack)]
     return of_frames(
         ownership, (frame for frame in frames if not _MACHINERY.match(ownership.library_file(frame[0])))

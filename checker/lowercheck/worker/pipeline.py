@@ -14,6 +14,7 @@ from lowercheck.results import Numerics
 from lowercheck.worker import crashes, flow, graphs, memory, preparing
 from lowercheck.worker.context import Context
 from lowercheck.worker.load.exporting import Model
+from lowercheck.worker.observe import outline
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.verify.check import NumericCheck
@@ -64,6 +65,8 @@ class Lowering(Listener):
 
     def began(self, tracks: dict[str, Track]) -> None:
         self._numbers.start(tracks)
+        exported = self._model.methods.items()  # from before quantisation
+        self._result.methods = {name: outline.method_of(method.program) for name, method in exported}
 
     def progressed(self) -> None:
         self._send(final=False, repeatable=False)

@@ -91,6 +91,7 @@ class Leftovers:
             op=op,
             reason=_reason(node),
             tensors=graphs.signature(node),
+            arguments=graphs.plain_arguments(node),
             module=locations.module_path(node),
             method=method,
             call=_call(node, op),
@@ -114,7 +115,7 @@ class Leftovers:
                 beside = result.leftovers[call.cause]
                 call.file, call.line, call.module, call.call = beside.file, beside.line, beside.module, None
                 call.library_file, call.library_line = beside.library_file, beside.library_line
-            key = msgspec.json.encode(msgspec.structs.replace(call, tensors=""))
+            key = msgspec.json.encode(msgspec.structs.replace(call, tensors="", arguments=""))
             if key in groups:
                 groups[key].count += 1
             else:

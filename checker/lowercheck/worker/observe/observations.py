@@ -51,4 +51,5 @@ class Observations:
         new = Refusal(
             op=op, count=0, reason=reason, tensors=graphs.signature(node), module=module, **where.fields()
         )
+        new.arguments = graphs.plain_arguments(node)
         self.refused.setdefault((op, where, module, reason), new).count += 1

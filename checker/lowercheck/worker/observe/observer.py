@@ -20,7 +20,7 @@ from lowercheck.worker.compat import entry_points, partitioning, passes
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.compat.patching import moved
 from lowercheck.worker.context import Context
-from lowercheck.worker.observe import remarks
+from lowercheck.worker.observe import outline, remarks
 from lowercheck.worker.observe.leftovers import Leftovers
 from lowercheck.worker.observe.observations import Observations
 from lowercheck.worker.observe.recorder import Recorder, Revision, Track
@@ -158,6 +158,7 @@ class Observer:
             for name, program in programs.items()
         }
         self._history = History(tracks)
+        self.result.methods = {name: outline.method_of(program) for name, program in programs.items()}
         self._listener.began(tracks)
 
     def _resume(self, step: Step, stage: Stage, pass_stage: PassStage) -> dict[str, ExportedProgram]:
@@ -210,6 +211,7 @@ class Observer:
         self.result.estimates = remarks.estimates(self.seen)
         take = self.recorder.snapshotter.take
         self.seen.final = {name: take(program.graph_module, program) for name, program in programs.items()}
+        self.result.final_ops = outline.final_ops(self.seen, programs)
         self._listener.progressed()
 
         self._stage("emit", "emit")

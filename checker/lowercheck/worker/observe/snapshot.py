@@ -44,6 +44,7 @@ class Op:
     source: str | None = None  # a constant's name in the model
     folded: bool = False  # its quantisation lives in metadata, so the op alone is not what it means
     modules: Any = None  # its node's `nn_module_stack`
+    stack: str = ""  # its node's `stack_trace`
 
 
 @dataclass(eq=False)
@@ -126,6 +127,7 @@ class Snapshotter:
                 key = op.key if op else next(self._keys)
                 op = self._op(node, key, held, source, placed, known)
                 op.folded, op.modules = folded, meta.get("nn_module_stack")
+                op.stack = meta.get("stack_trace") or ""
             known[node] = (op, (*marks, version))
             ops.append(op)
         return ops
