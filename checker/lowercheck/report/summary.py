@@ -19,7 +19,10 @@ PROOFS: dict[Evidence | None, str] = {
     "none": "numbers not checked",
     None: "evidence not recorded",
 }
-_TALLIED = PROOFS | {"none": "with numbers not checked", None: "with no evidence recorded"}
+_TALLIED: dict[Evidence | None, str] = PROOFS | {
+    "none": "with numbers not checked",
+    None: "with no evidence recorded",
+}
 _COMPARED = {
     "ran": "the program ran{on} and matches the model",
     "simulated": "the backend's graph was simulated{on} and matches the model",
