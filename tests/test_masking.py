@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lowercheck.errors import SetupError
 from lowercheck.masking import Secrets
 
 TOKEN = "hf_Zx81QpLm29VbTr55KdWq"
@@ -64,6 +65,11 @@ def test_no_usual_spelling_survives(middle):
         assert "Qq7" not in Secrets({"API_KEY": secret}).mask(spelling)
 
 
+def test_an_error_of_lowercheck_itself(monkeypatch):
+    monkeypatch.setenv("HUB_TOKEN", TOKEN)
+    assert str(SetupError(f"https://me:pw@index.invalid: {TOKEN}")) == "https://***@index.invalid: ***"
+
+
 def test_nothing_that_a_run_stores_holds_a_secret(cold):
     cold.write(
         "lowercheck.yaml",
@@ -79,8 +85,10 @@ def test_nothing_that_a_run_stores_holds_a_secret(cold):
             raise ValueError(f"https://me:hunter22@hub.invalid/{token} {late}")
         """,
     )
-    files = [f"--output=out/report.{kind}" for kind in ("json", "md", "html")]
-    run = cold.command(*files, env={"HUB_TOKEN": TOKEN})
+    run = cold.command("--output=out/report.json", env={"HUB_TOKEN": TOKEN})
+    for kind in ("md", "html"):
+        cold.command(f"--output=out/report.{kind}", env={"HUB_TOKEN": TOKEN})
+        assert "hub.invalid" in (cold.path / f"out/report.{kind}").read_text()
     assert "https://***@hub.invalid/*** ***" in (cold.path / "out/report.json").read_text()
     stored = [*cold.path.glob("out/*"), *cold.path.glob(".lowercheck_cache/*/*")]
     assert {"logs", "facts", "out"} <= {file.parent.name for file in stored}

@@ -1,8 +1,13 @@
 """Failures of lowercheck itself, as opposed to findings about a model."""
 
+from lowercheck.masking import mask
+
 
 class LowercheckError(Exception):
     """lowercheck could not do its job. The message is for the user; the exit status is 2."""
+
+    def __str__(self) -> str:
+        return mask(super().__str__())  # it may quote git or an installer, and reach a comment
 
 
 class ConfigError(LowercheckError):

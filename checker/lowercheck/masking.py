@@ -23,7 +23,7 @@ _SHORTEST = 6  # a shorter value, such as "1" or "false", is in any text
 _TELLING = 12  # a text that was cut may end inside a secret, so this many of its first characters are enough
 # These are matched with the config, the baseline or the disk, and a weak password may spell one of them.
 _IDENTIFIERS = {"model", "target", "status", "kind", "stage", "evidence", "role", "kernel", "op", "file"}
-_IDENTIFIERS |= {"method", "pass_", "type", "fingerprint", "pte_sha256", "lines"}
+_IDENTIFIERS |= {"module", "method", "pass_", "type", "fingerprint", "pte_sha256", "lines"}
 T = TypeVar("T")
 
 

@@ -91,6 +91,7 @@ def test_an_edit_of_the_same_size_and_time_is_noticed(repo, k, top, forward, fil
     [
         "K = int(subprocess.check_output('cat k', shell=True))",
         "import click\nK = int(click.edit('', editor='cp k', require_save=False))",  # by an installed helper
+        "from torch.utils.collect_env import run\nK = int(run('cat k')[1])",
         LOADER,
         "import socket\nsocket.create_connection(('127.0.0.1', PORT)).close()\nK = 2",
     ],
@@ -111,8 +112,8 @@ def test_a_checkpoint_that_is_chosen_by_its_time(repo, monkeypatch):
     assert k_of(repo) == (2, False)
 
 
-def test_no_entry_of_the_first_release_is_found(repo, monkeypatch):
-    """It cached a pass for a check that died."""
+def test_no_entry_that_was_made_under_other_rules_is_found(repo, monkeypatch):
+    """The first release cached a pass for a check that died."""
     model(repo, 2)
     with monkeypatch.context() as patch:
         patch.setattr("lowercheck.cache.entries._FORMAT", 2)

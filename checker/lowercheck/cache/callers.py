@@ -27,7 +27,7 @@ class Caller:
                     break
                 self._between.append(frame)
             frame = frame.f_back
-        self.module = _module(frame)
+        self._frame, self.module = frame, _module(frame)
         self.is_lowercheck = frame.f_code.co_filename.startswith(OWN)
         self.is_infrastructure = bool(_INFRASTRUCTURE.match(self.module)) or self.is_lowercheck
         self.is_library = self.is_infrastructure or is_installed(frame.f_code.co_filename)
@@ -42,6 +42,20 @@ class Caller:
     def asked_for(self) -> str | None:
         """The standard library's function that it called. None when it made the call itself."""
         return self._between[-1].f_code.co_name if self._between else None
+
+    @property
+    def acts_alone(self) -> bool:
+        """True for a library that is being imported or that lowercheck called, and not the user."""
+        frame: FrameType | None = self._frame
+        while frame and not (file := frame.f_code.co_filename).startswith(("<frozen importlib", *OWN)):
+            if (
+                not is_installed(file)
+                and not file.startswith("<")
+                and not _INFRASTRUCTURE.match(_module(frame))
+            ):
+                return False
+            frame = frame.f_back
+        return True
 
     @property
     def is_importing(self) -> bool:

@@ -19,6 +19,7 @@ from lowercheck.ownership import is_installed
 # What these read is the import path, or source that an import has noted.
 _INTROSPECTION = ("importlib.metadata", "inspect", "traceback", "warnings")
 _PATH_SCANNERS = ("importlib_metadata", "pkg_resources")
+_TOOLCHAIN = ("executorch.", "ethosu.")
 _MACHINE_PROBES = ("platform", "ctypes.util", "uuid")
 # What a call of `stat` tells whoever asked for these. For any other function, whether the file exists.
 _REVEALED = {None: "status", "getsize": "size"} | dict.fromkeys(
@@ -159,7 +160,8 @@ class _Hooks:
         if self._tracker.libraries_only or caller.through(*_MACHINE_PROBES):
             return
         # Their own tools, such as flatc, come with their release. A compiler reads the user's headers.
-        if caller.is_lowercheck or not caller.is_infrastructure or caller.module.endswith("cpp_extension"):
+        is_own = caller.module.startswith(_TOOLCHAIN) or (caller.is_infrastructure and caller.acts_alone)
+        if caller.is_lowercheck or not is_own or caller.module.endswith("cpp_extension"):
             self._tracker.give_up("a subprocess")
         elif isinstance(arguments, list | tuple):
             for path in filter(None, map(_path, arguments[1:])):  # as when ffmpeg decodes the user's file

@@ -157,7 +157,8 @@ class Lowerings:
         self._keep_log(facts.result, model.worker, worker)
         if self.cache and facts.repeatable and not _ran_short(facts.result, model.built):
             layers = [model.built.own, *model.libraries, self.cache.steady(facts.layer)]
-            self.cache.remember(pair, model.built, layers, facts.outlines, facts.result)
+            outlines = facts.outlines if facts.final else None  # a worker that died may have run more
+            self.cache.remember(pair, model.built, layers, outlines, facts.result)
         self.finished(pair, facts.result)
         return []
 
