@@ -15,7 +15,7 @@ from lowercheck.config.load import load_plan
 from lowercheck.errors import SetupError
 from lowercheck.github import install
 from lowercheck.github.bootstrap import Installer, has_lowercheck
-from lowercheck.releases import TORCH_FOR
+from lowercheck.worker.compat.releases import TORCH_FOR
 
 needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 VELA = 'ethos-u-vela; extra == "ethos-u"'

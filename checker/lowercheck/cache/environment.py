@@ -7,9 +7,7 @@ import sys
 from pathlib import Path
 
 from lowercheck.cache.dependencies import digest
-from lowercheck.errors import SetupError
 from lowercheck.jobs import Project
-from lowercheck.releases import TORCH_FOR, series
 from lowercheck.version import VERSION
 
 # Model code gets no token, no say in the job's later steps, and no hold on a commit's index.
@@ -87,34 +85,3 @@ def _binaries(entry: Path) -> list[bytes]:
 
 def _site_folders_on_path() -> list[str]:
     return [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-
-
-def check_releases(versions: dict[str, str]) -> list[str]:
-    """Refuse releases that cannot work. Returns notes on those that are merely untested."""
-    executorch, torch = versions.get("executorch"), versions.get("torch")
-    if executorch is None or torch is None:
-        raise SetupError(
-            f"{'ExecuTorch' if executorch is None else 'torch'} is not installed for {sys.executable}. "
-            "Install it: pip install 'executorch[ethos-u]' torch"
-        )
-    wanted = TORCH_FOR.get(series(executorch))
-    if wanted is None:
-        oldest = min(TORCH_FOR, key=_numbers)
-        if _numbers(executorch) < _numbers(oldest):
-            raise SetupError(
-                f"ExecuTorch {executorch} is too old: lowercheck needs {oldest} or later. "
-                "Upgrade it: pip install --upgrade 'executorch[ethos-u]' torch"
-            )
-        return [f"lowercheck {VERSION} has not been tested on ExecuTorch {executorch}."]
-    if series(torch) != wanted:
-        if re.search(r"dev|a0", executorch):  # a nightly or a source build follows torch's nightlies
-            return [f"lowercheck has not been tested on ExecuTorch {executorch} with torch {torch}."]
-        raise SetupError(
-            f"ExecuTorch {executorch} needs torch {wanted}, but torch {torch} is installed. "
-            f"Install the right one: pip install 'torch=={wanted}.*'"
-        )
-    return []
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", series(version))]

@@ -102,7 +102,7 @@ def _next(
     seen = set(taken)
     for parent in sorted(promising, key=_rank):
         for remedy in remedies(parent.pair) if any(_faults(parent)) else ():
-            for offer in remedy.offers(parent.pair, parent.result):
+            for offer in remedy(parent.pair, parent.result):
                 offers = (*parent.offers, offer)
                 titles = frozenset(_titles(offers))
                 # Beside a complete fix, only one that asks less of the user is of interest.

@@ -15,7 +15,7 @@ from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, 
 from lowercheck.github.history import is_tracked
 from lowercheck.github.pins import find_pins
 from lowercheck.github.runner import say
-from lowercheck.releases import TORCH_FOR, series
+from lowercheck.worker.compat.releases import TORCH_FOR, series
 
 NEVER_MOVED = ("executorch", "torch", "torchao")
 _PATCHES = range(20)  # those that a release may turn out to have

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from lowercheck.cache.dependencies import Observer
 from lowercheck.cache.entries import Cache
-from lowercheck.cache.environment import Installation, check_releases, worker_variables
+from lowercheck.cache.environment import Installation, worker_variables
 from lowercheck.cache.relocate import located
 from lowercheck.cache.store import Store, cache_folder
 from lowercheck.config.plan import Pair, Plan
@@ -17,6 +17,7 @@ from lowercheck.errors import SetupError
 from lowercheck.jobs import Extras, Layer, Project, Warm
 from lowercheck.masking import Secrets
 from lowercheck.results import Result
+from lowercheck.worker.compat.releases import check_releases
 
 if TYPE_CHECKING:
     from lowercheck.run.pool import Pool

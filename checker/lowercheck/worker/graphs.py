@@ -11,15 +11,16 @@ import torch
 import xxhash
 from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
-from torch.utils import _pytree as pytree
+
+from lowercheck.worker.compat.names import FakeTensor, OpOverload, pytree, real_tensors, schema_of
 
 DELEGATE = "executorch_call_delegate"
 _QUANTIZE = re.compile(r"(quantized_decomposed|torchao|pt2e_quant)\.((de)?quantize_|choose_qparams)")
 
 
-def op_name(target: Any) -> str:
+def op_name(target: object) -> str:
     """Such as "aten.add.Tensor", in every dialect."""
-    if isinstance(target, torch._ops.OpOverload):
+    if isinstance(target, OpOverload):
         return str(target)
     return getattr(target, "__name__", None) or str(target)
 
@@ -37,8 +38,9 @@ def is_quantized(program: ExportedProgram) -> bool:
     return any(is_quantize(op_name(node.target)) for node in program.graph.nodes)
 
 
-def mutates(target: Any) -> bool:
-    return hasattr(target, "_schema") and target._schema.is_mutable
+def mutates(target: object) -> bool:
+    schema = schema_of(target)
+    return schema is not None and schema.is_mutable
 
 
 def aliases(target: Any) -> bool:
@@ -50,13 +52,13 @@ def attribute(node: Node) -> Any:
     return operator.attrgetter(node.target)(node.graph.owning_module)
 
 
-def branches(node: Node) -> list[Any]:
+def branches(node: Node) -> list[GraphModule]:
     """The graphs that a control-flow operator runs."""
     found = (attribute(argument) for argument in node.all_input_nodes if argument.op == "get_attr")
     return [module for module in found if isinstance(module, GraphModule)]
 
 
-def graph_modules(module: Any) -> Iterator[Any]:
+def graph_modules(module: GraphModule) -> Iterator[GraphModule]:
     """A graph and the branches that it uses. Backends leave unused child modules behind."""
     yield module
     for node in module.graph.find_nodes(op="get_attr"):
@@ -64,18 +66,18 @@ def graph_modules(module: Any) -> Iterator[Any]:
             yield from graph_modules(branch)
 
 
-def tensors(value: Any) -> list[Any]:
+def tensors(value: object) -> list[torch.Tensor]:
     return [leaf for leaf in pytree.tree_leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
-def dtype_name(tensor: Any) -> str:
+def dtype_name(tensor: torch.Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
 def signature(node: Node) -> str:
     """Such as "float32[2, 16] -> int64[2]"."""
 
-    def listed(values: Any) -> str:
+    def listed(values: object) -> str:
         texts = [f"{dtype_name(tensor)}[{', '.join(map(str, tensor.shape))}]" for tensor in tensors(values)]
         return ", ".join(texts if len(texts) <= 8 else [*texts[:8], "..."])
 
@@ -85,7 +87,7 @@ def signature(node: Node) -> str:
 
 def arguments(node: Node) -> dict[str, Any]:
     """All of an operator's arguments by name, those left at their defaults too."""
-    declared = node.target._schema.arguments if hasattr(node.target, "_schema") else []
+    declared = schema.arguments if (schema := schema_of(node.target)) else []
     given = dict(zip((one.name for one in declared), node.args, strict=False)) | dict(node.kwargs)
     return {one.name: given.get(one.name, one.default_value) for one in declared}
 
@@ -99,14 +101,9 @@ def plain_arguments(node: Node) -> str:
     )
 
 
-def tensor_digest(tensor: Any) -> str:
-    # A pass may be running, under a fake mode or with subclasses' own dispatch.
-    with (
-        torch._C._DisableTorchDispatch(),
-        torch._C.DisableTorchFunction(),
-        torch._C._DisablePythonDispatcher(),
-    ):
-        if isinstance(tensor, torch._subclasses.FakeTensor) or tensor.is_meta:
+def tensor_digest(tensor: torch.Tensor) -> str:
+    with real_tensors():
+        if isinstance(tensor, FakeTensor) or tensor.is_meta:
             return "fake"
         if hasattr(tensor, "__tensor_flatten__"):
             names, details = tensor.__tensor_flatten__()

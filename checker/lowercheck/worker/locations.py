@@ -65,7 +65,7 @@ def module_path(node: Node) -> str:
     return innermost_module(node.meta.get("nn_module_stack"))
 
 
-def innermost_module(stack: Any) -> str:
+def innermost_module(stack: dict[str, tuple[str, str]] | None) -> str:
     entries = (stack or {}).values()
     paths = [entry[0] for entry in entries if entry and not str(entry[0]).startswith("_empty_nn_module")]
     return re.sub(r"^L\['self'\]\.?", "", paths[-1]) if paths else ""

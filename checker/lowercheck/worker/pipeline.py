@@ -9,12 +9,12 @@ from torch.export import ExportedProgram
 
 from lowercheck.errors import LowercheckError, SetupError
 from lowercheck.files import write_atomically
-from lowercheck.jobs import Facts, Layer, Lower
+from lowercheck.jobs import Facts, Lower
 from lowercheck.results import Numerics
 from lowercheck.worker import crashes, flow, graphs, memory, preparing
 from lowercheck.worker.context import Context
 from lowercheck.worker.load.exporting import Model
-from lowercheck.worker.observe import outline
+from lowercheck.worker.observe import cautions, outline
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.verify.check import NumericCheck
@@ -41,7 +41,6 @@ class Lowering(Listener):
         self._result.model, self._result.target = job.pair.model, job.pair.target
         self._numbers = NumericCheck(self._observer.seen, self._settings, model)
         self._quantizing = ""  # the method's name
-        self._layer: Layer = {}
 
     def run(self) -> None:
         result, repeatable = self._result, True
@@ -57,7 +56,8 @@ class Lowering(Listener):
         else:
             if self._job.extras.emit:
                 self._write(emitted, Path(self._job.extras.emit))
-            result.numerics = self._numbers.finish(emitted, self._send_numerics)
+            numerics = self._numbers.finish(emitted, self._send_numerics)
+            result.numerics = cautions.with_warnings(numerics, self._observer.seen)
         self._send(final=True, repeatable=repeatable)
 
     def quantizing(self, track: Track) -> None:
@@ -120,13 +120,4 @@ class Lowering(Listener):
         self._send(final=False)  # a native runtime may yet take this process down
 
     def _send(self, *, final: bool, repeatable: bool = True) -> None:
-        if repeatable or final:
-            own, libraries = self._context.tracker.take()
-            self._layer |= own | libraries
-        facts = Facts(
-            result=self._result,
-            final=final,
-            repeatable=repeatable,
-            layer=self._layer,
-        )
-        self._context.send(facts)
+        self._context.send(Facts(result=self._result, final=final, repeatable=repeatable))

@@ -12,6 +12,11 @@ import lowercheck
 
 pytestmark = pytest.mark.every_release
 CASES = Path(__file__).parents[2] / "cases"
+WITNESS = """
+import pathlib, sys
+if shortcuts := sys.modules.get("lowercheck.worker.compat.shortcuts"):
+    pathlib.Path("shortcuts").write_text(str(shortcuts.are_installed()))
+"""
 PLAIN = """
 import hashlib, torch, models
 from executorch.backends.arm.tosa.compile_spec import TosaCompileSpec
@@ -34,6 +39,9 @@ for partitioner, config in (
 def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
     folder = shutil.copytree(CASES, tmp_path / "cases")
 
+    with (folder / "models.py").open("a") as models:
+        models.write(WITNESS)
+
     def hashes(**options):
         models = [
             "plain_conv_classifier",
@@ -45,6 +53,7 @@ def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
         return {f"{one.model}.{one.target}": (one.pte_sha256, one.rewrites) for one in report.results}
 
     fast = hashes(emit=tmp_path / "out")
+    assert (folder / "shortcuts").read_text() == "True"
     for file in (tmp_path / "out").iterdir():
         assert hashlib.sha256(file.read_bytes()).hexdigest() == fast[file.stem][0]
     printed = subprocess.run(
@@ -53,7 +62,8 @@ def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
     plain = [line.split()[1] for line in printed.stdout.splitlines() if line.startswith("sha ")]
     assert plain == [fast[f"plain_conv_classifier.{target}"][0] for target in ("vulkan", "tosa-fp")]
     monkeypatch.setenv("LOWERCHECK_SHORTCUTS", "0")
-    assert hashes() == fast
+    assert hashes(cache=False) == fast
+    assert (folder / "shortcuts").read_text() == "False"
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

@@ -172,3 +172,39 @@ def test_a_moved_hook_is_an_error_and_not_an_empty_list_of_rewrites(repo, functi
     )
     with pytest.raises(SetupError, match="apply_passes is gone"):
         function("x.tanh()", "targets: vulkan\nsetup: move.py")
+
+
+def test_a_hook_that_is_no_longer_called_is_an_error(repo, function):
+    from lowercheck.errors import SetupError
+
+    repo.write(
+        "move.py",
+        """
+        from executorch.backends.vulkan import vulkan_preprocess
+
+        class Builder(vulkan_preprocess.VkGraphBuilder):
+            build_graph = vulkan_preprocess.VkGraphBuilder.build_graph
+
+        vulkan_preprocess.VkGraphBuilder = Builder
+        """,
+    )
+    with pytest.raises(SetupError, match="vulkan backend made a delegate without calling its hooks"):
+        function("x.tanh()", "targets: vulkan\nsetup: move.py")
+
+
+def test_a_recipes_quantiser_can_be_switched_off(repo, function):
+    repo.write(
+        "recipe.py",
+        """
+        from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+        from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xnn
+
+        def make():
+            quantizer = xnn.XNNPACKQuantizer().set_global(xnn.get_symmetric_quantization_config())
+            return {"partitioner": XnnpackPartitioner(), "quantizer": quantizer}
+        """,
+    )
+    variants = "variants: {int: {recipe: 'recipe.py:make'}, float: {base: int, quantize: false}}"
+    results = function("self.linear(x)", f"{variants}\ntargets: [int, float]")
+    assert results["m/int"].numerics.quantization_loss > 0
+    assert results["m/float"].numerics.quantization_loss is None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lowercheck.results import Estimates
-from lowercheck.worker.compat.patching import wrap
+from lowercheck.worker.compat.patching import moved, wrap
 from lowercheck.worker.observe.observations import Observations
 
 
@@ -22,6 +22,7 @@ def observe(seen: Observations) -> None:
             word.partition("=")[2] for word in reversed(arguments) if word.startswith("--output-dir=")
         )
         for summary in Path(folder).glob("*summary*.csv"):
+            seen.heard_from.add("ethos-u")
             if seen.current:
                 seen.current.estimates = _estimates(summary)
         return status
@@ -33,6 +34,8 @@ def _estimates(summary: Path) -> Estimates:
     row = next(csv.DictReader(summary.read_text().splitlines()), {})
 
     def total(scale: int, *columns: str) -> int | None:
+        if row and row.keys().isdisjoint(columns):
+            raise moved(f"Vela's summary has no {columns[0]}")
         values = [float(row[column]) for column in columns if row.get(column)]
         return round(sum(values) * scale) or None
 

@@ -11,6 +11,7 @@ from lowercheck.worker.observe.observations import Observations
 def observe(seen: Observations) -> None:
     def serialise(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         result = stock(*args, **kwargs)
+        seen.heard_from.add("tosa")
         if seen.current:
             seen.current.tosa = result.processed_bytes
         return result

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from torch.fx import Node
+from torch.export import ExportedProgram
+from torch.fx import GraphModule, Node
 
 from lowercheck.worker import graphs
 from lowercheck.worker.compat.partitioning import note_reason
@@ -33,17 +34,20 @@ def observe(seen: Observations) -> None:
     def skipped(stock: Callable[..., Any], self: Any, node: Node, reason: str) -> None:
         note_reason(node, reason)
 
-    def apply_passes(stock: Callable[..., Any], program: Any, passes: list[Any]) -> Any:
+    def apply_passes(stock: Callable[..., Any], program: ExportedProgram, passes: list[Any]) -> Any:
         for entry in passes:
             run = functools.partial(stock, program, [entry])
             program = recorder.observe(pass_name(entry), pass_owner(entry), program, run)
         return program
 
-    def replace(name: str, stock: Callable[..., Any], program: Any, module: Any, match: Any) -> Any:
+    def replace(
+        name: str, stock: Callable[..., Any], program: ExportedProgram, module: GraphModule, match: Any
+    ) -> Any:
         run = functools.partial(stock, program, module, match)
         return recorder.observe(name, stock, module, run, kind="pattern", program=program)
 
     def build_graph(stock: Callable[..., Any], self: Any) -> Any:
+        seen.heard_from.add("vulkan")
         for node in filter(graphs.is_call, self.program.graph.nodes):
             claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
             if reason := _refusal(node, claimed):

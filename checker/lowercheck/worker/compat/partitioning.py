@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+from executorch.exir.backend.partitioner import Partitioner
+from torch.export import ExportedProgram
 from torch.fx import Node
 
 from lowercheck.worker.compat.patching import defining, find, wrap, wrap_attribute
 from lowercheck.worker.observe.observations import REASON, Delegate, Observations
 
 
-def note_reason(node: Any, reason: object) -> None:
+def note_reason(node: object, reason: object) -> None:
     if isinstance(node, Node) and reason:
         node.meta.setdefault(REASON, str(reason))
 
@@ -17,7 +19,7 @@ def note_reason(node: Any, reason: object) -> None:
 def observe_backends(seen: Observations) -> None:
     recorder = seen.recorder
 
-    def partition(stock: Callable[..., Any], self: Any, program: Any) -> Any:
+    def partition(stock: Callable[..., Any], self: Partitioner, program: ExportedProgram) -> Any:
         with recorder.paused():
             result = stock(self, program)
         seen.partitioned(self, result.tagged_exported_program)
@@ -40,7 +42,7 @@ def observe_backends(seen: Observations) -> None:
         seen.delegates.append(delegate)
         return result
 
-    def rejected(stock: Callable[..., Any], self: Any, node: Any, reason: str) -> Any:
+    def rejected(stock: Callable[..., Any], self: Any, node: object, reason: str) -> Any:
         note_reason(node, reason)
         return stock(self, node, reason)
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from lowercheck.worker.compat.patching import defining, find, wrap, wrap_attribute
+from lowercheck.worker.compat.patching import defining, find, moved, wrap, wrap_attribute
 from lowercheck.worker.observe.recorder import Recorder
 
 _PROGRAM = "executorch.exir.program._program"
@@ -47,6 +47,7 @@ def observe_passes(recorder: Recorder) -> None:
     wrap("executorch.exir.passes.memory_planning_pass:MemoryPlanningPass.run", method)
     wrap("torch.export:ExportedProgram.run_decompositions", function)
     wrap(f"{_PROGRAM}:_generate_edge_program", to_edge)
+    hooked = []
     for name, value in list(vars(find(_PROGRAM)).items()):
         owner = value if inspect.ismodule(value) else find(_PROGRAM)  # one is imported as its module
         found = getattr(owner, name, None)
@@ -56,6 +57,9 @@ def observe_passes(recorder: Recorder) -> None:
             and found.__module__.startswith("executorch.")
         ):
             wrap_attribute(owner, name, function)
+            hooked.append(name)
+    if not hooked:
+        raise moved(f"{_PROGRAM} has no passes that are functions")
 
     def manager(stock: Callable[..., Any], self: Any, *args: Any, **kwargs: Any) -> Any:
         """A manager also runs plain functions, which no class's hook sees."""

@@ -1,6 +1,6 @@
 """Skipping work that ExecuTorch and torch repeat for no effect. Every `.pte` stays byte-identical.
 
-They apply only to the releases in `_TESTED`, and `LOWERCHECK_SHORTCUTS=0` turns them off.
+They apply only to the releases in `releases.py`, and `LOWERCHECK_SHORTCUTS=0` turns them off.
 """
 
 import functools
@@ -16,23 +16,27 @@ from typing import Any
 import torch
 from executorch.exir import pass_base
 from torch._subclasses import FakeTensor, FakeTensorMode
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 from torch.fx.immutable_collections import immutable_list
 
 from lowercheck.ownership import is_installed
+from lowercheck.worker.compat.names import real_tensors
 from lowercheck.worker.compat.patching import find, wrap, wrap_attribute
-
-_TESTED = {("1.4.1", "2.13.0"), ("1.5.1", "2.14.1"), ("1.6.0", "2.15.0"), ("1.7.0", "2.16.0")}
+from lowercheck.worker.compat.releases import TORCH_FOR, TORCHAO, series
 
 
 def wanted() -> bool:
     return os.environ.get("LOWERCHECK_SHORTCUTS") != "0"
 
 
+def are_installed() -> bool:
+    return isinstance(vars(GraphModule).get("_code"), _OnDemand)
+
+
 def install() -> None:
-    releases = (_release("executorch"), _release("torch"))
+    tested = TORCH_FOR.get(_series("executorch")) == _series("torch")
     # An editable install may have the version of a tested release, but not its code.
-    if not wanted() or releases not in _TESTED or not is_installed(pass_base.__file__):
+    if not wanted() or not tested or not is_installed(pass_base.__file__):
         return
     _generate_code_on_demand()
     wrap_attribute(FakeTensorMode, "dispatch", _dispatch)
@@ -42,13 +46,13 @@ def install() -> None:
     _list_composite_operators_once()
     _keep_provenance_cheaply()
     # Before version 2, numpy compares a float32 with a Python float otherwise than torch does.
-    if _release("torchao") == "0.18.0" and not _release("numpy").startswith("1."):
+    if _series("torchao") == TORCHAO and not _series("numpy").startswith("1."):
         observer = find("torchao.quantization.pt2e.observer:HistogramObserver")
         observer._non_linear_param_search = with_sums_in_numpy(observer._non_linear_param_search)
 
 
-def _release(package: str) -> str:
-    return importlib.metadata.version(package).partition("+")[0]
+def _series(package: str) -> str:
+    return series(importlib.metadata.version(package))
 
 
 # --- A graph module's Python code is generated after every pass, and almost never run.
@@ -88,7 +92,7 @@ def _generate_code_on_demand() -> None:
     stock = GraphModule.recompile
     forward = _OnDemand("forward", stock)
 
-    def recompile(self: Any) -> Any:
+    def recompile(self: GraphModule) -> Any:
         graph, codegen = self._graph, self._graph._codegen
         names = [node.target for node in graph.find_nodes(op="placeholder", sort=False)]
         if type(codegen) is torch.fx.graph._PyTreeCodeGen:
@@ -127,7 +131,7 @@ class _Unusual(Exception):
 
 
 @functools.cache
-def _is_pure(target: Any) -> bool:
+def _is_pure(target: object) -> bool:
     schema = getattr(target, "_schema", None)
     return (
         schema is not None
@@ -138,7 +142,7 @@ def _is_pure(target: Any) -> bool:
     )
 
 
-def _described(value: Any, mode: Any, tensors: list[Any]) -> Any:
+def _described(value: Any, mode: FakeTensorMode, tensors: list[FakeTensor]) -> Any:
     kind = type(value)
     if kind is FakeTensor:
         dtype = value.dtype
@@ -156,9 +160,9 @@ def _described(value: Any, mode: Any, tensors: list[Any]) -> Any:
 
 
 def _remembered(
-    route: str, mode: Any, target: Any, args: Any, kwargs: Any, compute: Callable[[], Any]
+    route: str, mode: FakeTensorMode, target: Any, args: Any, kwargs: Any, compute: Callable[[], Any]
 ) -> Any:
-    inputs: list[Any] = []
+    inputs: list[FakeTensor] = []
     try:
         arguments = _described((args, tuple(kwargs.items())) if kwargs else args, mode, inputs)
     except _Unusual:
@@ -167,11 +171,7 @@ def _remembered(
     known = _shapes.get(key)
     if known:
         container, outputs = known
-        with (
-            torch._C._DisableTorchDispatch(),
-            torch._C._DisablePythonDispatcher(),
-            torch._C.DisableTorchFunction(),
-        ):
+        with real_tensors():
             empties = [
                 torch.empty_strided(shape, stride, dtype=dtype, device=_META)
                 for dtype, shape, stride, *_ in outputs
@@ -184,7 +184,7 @@ def _remembered(
     return result
 
 
-def _recipe(result: Any, mode: Any, inputs: list[Any]) -> Any:
+def _recipe(result: Any, mode: FakeTensorMode, inputs: list[FakeTensor]) -> Any:
     """How to make `result` again, or False where its tensors are more than a dtype, sizes and strides."""
     container = type(result) if type(result) in (tuple, list) else None
     values, outputs = result if container else [result], list[Any]()
@@ -200,7 +200,7 @@ def _recipe(result: Any, mode: Any, inputs: list[Any]) -> Any:
 
 
 def _dispatch(
-    stock: Callable[..., Any], mode: Any, func: Any, kinds: Any, args: Any = (), kwargs: Any = None
+    stock: Callable[..., Any], mode: FakeTensorMode, func: Any, kinds: Any, args: Any = (), kwargs: Any = None
 ) -> Any:
     if not _is_pure(func) or not mode.cache_enabled or mode.propagate_real_tensors:
         return stock(mode, func, kinds, args, kwargs)
@@ -264,14 +264,14 @@ def _retrace(
 
 
 class _NodeText:
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
 
     def __str__(self) -> str:
         return self._node.format_node()
 
 
-def _run_node(_: Callable[..., Any], self: Any, node: Any) -> Any:
+def _run_node(_: Callable[..., Any], self: Any, node: Node) -> Any:
     """The stock method formats each node, for an error message that is rarely needed."""
     self.node, self.callback.node_debug_str = node, _NodeText(node)
     return torch.fx.Interpreter.run_node(self, node)

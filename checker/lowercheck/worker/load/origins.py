@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
 from torch.utils.weak import WeakIdKeyDictionary
 
 from lowercheck.ownership import Ownership
@@ -23,7 +24,7 @@ class Origins:
     def recording(self) -> Iterator[None]:
         stock = torch.nn.Module.__init__
 
-        def noting(module: Any, *args: Any, **kwargs: Any) -> None:
+        def noting(module: torch.nn.Module, *args: Any, **kwargs: Any) -> None:
             stock(module, *args, **kwargs)
             frame: Any = sys._getframe(1)
             while frame and not self._ownership.user_file(frame.f_code.co_filename):
@@ -37,7 +38,7 @@ class Origins:
         finally:
             torch.nn.Module.__init__ = stock
 
-    def mark(self, model: Any, program: Any) -> None:
+    def mark(self, model: torch.nn.Module, program: ExportedProgram) -> None:
         """A stack trace is what every later pass keeps, so the line goes there."""
         modules = dict(model.named_modules(remove_duplicate=False))
         for node in (

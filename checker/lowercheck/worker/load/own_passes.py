@@ -6,6 +6,7 @@ from typing import Any
 
 from executorch.exir.pass_base import ExportedProgramPassBase
 from executorch.exir.pass_manager import ExportedProgramPassManager
+from torch.export import ExportedProgram
 
 from lowercheck.worker.context import Context
 from lowercheck.worker.load.models import RegistrationError
@@ -17,7 +18,7 @@ class _NeedsProgram(ExportedProgramPassBase):
     def __init__(self, kind: type) -> None:
         self.graph_pass: Any = object.__new__(kind)  # the recorder knows a pass by this object
 
-    def call(self, program: Any) -> Any:
+    def call(self, program: ExportedProgram) -> object:
         self.graph_pass.__init__(program)
         return ExportedProgramPassManager([self.graph_pass])(program)
 

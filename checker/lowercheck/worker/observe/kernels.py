@@ -1,38 +1,38 @@
 """Whether the installed release has a CPU kernel for an operator."""
 
-import contextlib
 import functools
 import importlib.resources
 import re
-from typing import Any, Literal
+from typing import Literal
 
-from lowercheck.worker.compat import runtime
-from lowercheck.worker.compat.patching import find, moved
+from torch import FunctionSchema
+
+from lowercheck.worker.compat import operators, runtime
+from lowercheck.worker.compat.names import aten_form, schema_of
+from lowercheck.worker.compat.patching import moved
 
 Kernel = tuple[Literal["portable", "other", "none"], str | None]
 _LISTS = ("portable/functions.yaml", "portable/custom_ops.yaml", "quantized/quantized.yaml")
 
 
 @functools.cache
-def kernel_of(target: Any) -> Kernel:
-    if not hasattr(target, "_schema"):
+def kernel_of(target: object) -> Kernel:
+    overload = aten_form(target)
+    if not (schema := schema_of(overload)):
         return "none", None
-    overload = getattr(target, "_op", target) if hasattr(target, "to_out_variant") else target
-    if overload in find("executorch.exir.passes.executorch_prim_ops_registry:_EXECUTORCH_SYM_OPS"):
+    if operators.is_size_arithmetic(overload):
         return "portable", None
-    names = {_qualified(overload._schema)}
-    with contextlib.suppress(RuntimeError, AttributeError):  # it has no out variant, as emitting will say
-        names.add(_qualified(find("executorch.exir.operator.convert:to_out_variant")(overload)[0]._schema))
+    names = {_qualified(each) for each in (schema, operators.out_variant(overload)) if each}
     if names & _portable():
         return "portable", None
     if not names & runtime.operator_names():
         return "none", None
-    if not any("Tensor" in str(value.type) for value in overload._schema.returns):
+    if not any("Tensor" in str(value.type) for value in schema.returns):
         return "portable", None  # such as `_local_scalar_dense`, which is part of the runtime itself
     return "other", "optimized" if overload.namespace == "aten" else overload.namespace
 
 
-def _qualified(schema: Any) -> str:
+def _qualified(schema: FunctionSchema) -> str:
     return f"{schema.name}.{schema.overload_name}".rstrip(".")
 
 

@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from typing import Any
 
 import msgspec
+from torch.export import ExportedProgram
 from torch.fx import Node
 
 from lowercheck.ownership import Ownership
@@ -27,7 +27,21 @@ class Leftovers:
         self._ownership = ownership
         self._calls: list[Leftover] = []  # one for each node; `cause` indexes this list
 
-    def add(self, method: str, program: Any, *, tagged: bool) -> set[Node]:
+    def partitioned(self, method: str, tagged: ExportedProgram) -> list[int]:
+        """Returns the calls that were left out. A second partitioner of one backend has the last word."""
+        nodes = [node for module in graphs.graph_modules(tagged.graph_module) for node in module.graph.nodes]
+        for node in nodes:
+            if (earlier := node.meta.pop(_INDEX, None)) is not None:
+                node.meta.setdefault(REASON, self._calls[earlier].reason)
+        left = self._add(method, tagged, tagged=True)
+        for node in nodes:
+            node.meta.pop(REASON, None)
+        return sorted(node.meta[_INDEX] for node in left)
+
+    def so_far(self, result: Result, calls: list[int]) -> None:
+        self._group(result, calls)
+
+    def _add(self, method: str, program: ExportedProgram, *, tagged: bool) -> set[Node]:
         """Returns the program's leftover nodes, those that were already known included."""
         strays = undelegated.classified(program, tagged=tagged)
         new = [stray for stray in strays if _INDEX not in stray.node.meta]
@@ -39,16 +53,17 @@ class Leftovers:
             call.role, call.cause = stray.role, stray.cause and stray.cause.node.meta[_INDEX]
         return {stray.node for stray in strays}
 
-    def so_far(self, result: Result) -> None:
-        self._group(result, list(range(len(self._calls))))
-
-    def finish(self, result: Result, programs: dict[str, Any], backends: dict[str, str | None]) -> None:
+    def finish(
+        self, result: Result, programs: dict[str, ExportedProgram], backends: dict[str, str | None]
+    ) -> None:
         """`backends` has that of each method's first partitioner."""
         present: list[int] = []
         harmless: Counter[str] = Counter()
         result.steps, result.delegated_ops = [], 0
+        for call in self._calls:
+            call.taken_by = None
         for method, program in programs.items():
-            strays = self.add(method, program, tagged=False)
+            strays = self._add(method, program, tagged=False)
             for node in undelegated.outside(program.graph_module, tagged=False):
                 if graphs.op_name(node.target) == graphs.DELEGATE:
                     present += self._partition(result, method, node, backends.get(method))
@@ -153,7 +168,7 @@ def _call(node: Node, op: str) -> str | None:
     return None if bare.removesuffix("_copy") == own else called
 
 
-def _bytes(values: Any) -> int | None:
+def _bytes(values: object) -> int | None:
     total = 0
     for tensor in graphs.tensors(values):
         sizes = [

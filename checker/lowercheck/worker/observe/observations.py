@@ -1,16 +1,19 @@
 """What the hooks gather during one lowering."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+
+from executorch.exir.backend.partitioner import Partitioner
+from executorch.exir.lowered_backend_module import LoweredBackendModule
+from torch.export import ExportedProgram
+from torch.fx import Node
 
 from lowercheck.ownership import Ownership
-from lowercheck.results import Estimates, Refusal
+from lowercheck.results import Estimates, Fault, PassRun, Refusal
 from lowercheck.worker import graphs, locations
 from lowercheck.worker.observe.recorder import Recorder, Track
 from lowercheck.worker.observe.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 REASON = "lowercheck_reason"  # in a node's metadata, which survives copies of the graph
 
@@ -27,22 +30,46 @@ class Delegate:
 
 
 @dataclass
+class Gathered:
+    """What belongs to one program, of the several that a script may be working on."""
+
+    runs: list[PassRun] = field(default_factory=list)
+    delegates: list[Delegate] = field(default_factory=list)
+    refused: dict[object, Refusal] = field(default_factory=dict)
+    warnings: dict[str, Fault] = field(default_factory=dict)  # by kind
+
+
+@dataclass
 class Observations:
     ownership: Ownership
     recorder: Recorder
-    partitioned: "Callable[[Any, Any], None]"  # told each partitioner and its tagged program
+    partitioned: Callable[[Partitioner, ExportedProgram], None]  # told of the tagged program
     delegates: list[Delegate] = field(default_factory=list)
     current: Delegate | None = None
-    refused: dict[Any, Refusal] = field(default_factory=dict)
+    refused: dict[object, Refusal] = field(default_factory=dict)
+    warnings: dict[str, Fault] = field(default_factory=dict)
     final: dict[str, Snapshot] = field(default_factory=dict)  # each method, with its delegates in place
+    heard_from: set[str] = field(default_factory=set)  # the backends whose own hooks have been called
 
-    def delegate_of(self, lowered: Any) -> Delegate | None:
+    def take(self) -> Gathered:
+        """All since the last time."""
+        taken = Gathered(self.recorder.runs, self.delegates, self.refused, self.warnings)
+        self.recorder.runs, self.delegates, self.refused, self.warnings = [], [], {}, {}
+        return taken
+
+    def put_back(self, earlier: Gathered) -> None:
+        self.recorder.runs = earlier.runs + self.recorder.runs
+        self.delegates = earlier.delegates + self.delegates
+        self.refused = copy.deepcopy(earlier.refused) | self.refused
+        self.warnings = earlier.warnings | self.warnings
+
+    def delegate_of(self, lowered: LoweredBackendModule) -> Delegate | None:
         """None for a backend that compiles all its partitions in one call."""
         blob = lowered.processed_bytes
         same = [delegate for delegate in self.delegates if delegate.blob is blob]
         return next(iter(same or [delegate for delegate in self.delegates if delegate.blob == blob]), None)
 
-    def refuse(self, node: Any, reason: str) -> None:
+    def refuse(self, node: Node, reason: str) -> None:
         op, where, module = (
             graphs.op_name(node.target),
             locations.near_node(self.ownership, node),

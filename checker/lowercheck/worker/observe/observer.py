@@ -1,5 +1,6 @@
 """Following programs through ExecuTorch's entry points, whoever calls them and in whatever order."""
 
+import dataclasses
 import functools
 import hashlib
 import sys
@@ -20,9 +21,9 @@ from lowercheck.worker.compat import entry_points, partitioning, passes
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.compat.patching import moved
 from lowercheck.worker.context import Context
-from lowercheck.worker.observe import outline, remarks
+from lowercheck.worker.observe import cautions, outline, remarks
 from lowercheck.worker.observe.leftovers import Leftovers
-from lowercheck.worker.observe.observations import Observations
+from lowercheck.worker.observe.observations import Gathered, Observations
 from lowercheck.worker.observe.recorder import Recorder, Revision, Track
 
 _HISTORY = "lowercheck_history"  # an attribute of each edge manager
@@ -35,6 +36,9 @@ class History:
     tracks: dict[str, Track]  # each method, until it is partitioned
     revisions: dict[str, list[Revision]] = field(default_factory=dict)  # of those tracks
     backends: dict[str, str | None] = field(default_factory=dict)  # of each method's first partitioner
+    left: dict[str, list[int]] = field(default_factory=dict)  # what that backend left out of each method
+    chain: list[str] = field(default_factory=list)  # the backend of every partitioner, in order
+    gathered: Gathered = field(default_factory=Gathered)
 
     def __deepcopy__(self, _: object) -> Self:
         return self
@@ -42,7 +46,7 @@ class History:
     def continued(self) -> "History":
         for name, revisions in self.revisions.items():
             self.tracks[name].revisions = list(revisions)
-        return History(self.tracks, {}, dict(self.backends))
+        return dataclasses.replace(self, revisions={}, backends=dict(self.backends), left=dict(self.left))
 
 
 class Listener:
@@ -89,6 +93,7 @@ class Observer:
         for name, handler in handlers.items():
             entry_points.intercept(name, functools.partial(self._enter, name, handler))
         self._hook_what_is_imported()
+        cautions.listen(self.seen)
 
     def conclude(self) -> None:
         """Add what holds whether or not the program was emitted."""
@@ -112,7 +117,10 @@ class Observer:
         try:
             if not outer:
                 self._hook_what_is_imported()
-            return handler(step)
+            made = handler(step)
+            if not outer and isinstance(made, EdgeProgramManager):
+                self._history.gathered = self.seen.take()
+            return made
         finally:
             self._steps.pop()
             if not outer:
@@ -170,6 +178,8 @@ class Observer:
             self._made(manager)
         if history := getattr(manager, _HISTORY, None):
             self._history = history.continued()
+            if len(self._steps) == 1:
+                self.seen.put_back(history.gathered)
         else:  # the script has put the manager together itself
             self._begin(programs)
         for name, program in programs.items():
@@ -196,11 +206,13 @@ class Observer:
 
     def _partitioned(self, partitioner: Partitioner, tagged: ExportedProgram) -> None:
         name = self._unpartitioned.pop(0) if self._unpartitioned else None
-        if name and name not in self._history.backends:
-            specification = getattr(partitioner, "delegation_spec", None)
-            self._history.backends[name] = specification and specification.backend_id
-            self._leftovers.add(name, tagged, tagged=True)
-            self._leftovers.so_far(self.result)
+        history, specification = self._history, getattr(partitioner, "delegation_spec", None)
+        backend = specification.backend_id if specification else type(partitioner).__name__
+        if name:
+            history.chain = list(dict.fromkeys([*history.chain, backend]))
+        if name and history.backends.setdefault(name, backend) == backend:
+            history.left[name] = self._leftovers.partitioned(name, tagged)
+            self._leftovers.so_far(self.result, [call for calls in history.left.values() for call in calls])
             self._listener.progressed()
 
     def _to_executorch(self, step: Step) -> ExecutorchProgramManager:
@@ -208,6 +220,9 @@ class Observer:
         if not self.recorder.has_seen_a_pass:
             raise moved("it saw no pass run")
         self._leftovers.finish(self.result, programs, history.backends)
+        for name in {backends.name_of(step.backend or "") for step in self.result.steps}:
+            if name and backends.BACKENDS[name].hooked_module and name not in self.seen.heard_from:
+                raise moved(f"the {name} backend made a delegate without calling its hooks")
         self.result.estimates = remarks.estimates(self.seen)
         take = self.recorder.snapshotter.take
         self.seen.final = {name: take(program.graph_module, program) for name, program in programs.items()}

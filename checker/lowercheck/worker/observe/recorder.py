@@ -10,16 +10,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import torch
-from torch.export import ExportedProgram
+from torch.export import ExportedProgram, ExportGraphSignature
 from torch.fx import GraphModule
 
 from lowercheck.jobs import Entered, Ran
 from lowercheck.results import PassRun, PassStage, Rewrite
 from lowercheck.worker import crashes, graphs
+from lowercheck.worker.compat.names import real_tensors
 from lowercheck.worker.context import Context
 from lowercheck.worker.observe import listing
 from lowercheck.worker.observe.changes import Changes, compare
-from lowercheck.worker.observe.snapshot import Snapshot, Snapshotter
+from lowercheck.worker.observe.snapshot import Op, Snapshot, Snapshotter
 
 T = TypeVar("T")
 
@@ -39,14 +40,14 @@ class Revision:
 class Track:
     """One program on its way through the passes: a method, or a partition inside its backend."""
 
-    program: Any  # the latest that a hook has seen
+    program: ExportedProgram | None  # the latest that a hook has seen
     revisions: list[Revision] = field(default_factory=list)
 
 
 @dataclass
 class _Frame:
     name: str
-    owner: Any
+    owner: object
     track: Track | None  # None for a pass over a branch
     cursor: Snapshot  # where its own work resumes
     changes: Changes = field(default_factory=Changes)
@@ -59,15 +60,16 @@ class Recorder:
         self.stage: PassStage = "edge"
         self.snapshotter = Snapshotter()
         self.has_seen_a_pass = False
+        self.runs: list[PassRun] = []
         self.claims: dict[str, bool] = {}  # the team's passes that said "modified": whether any run was
         self._context, self._keep_history, self._diff_of = context, keep_history, diff_of
         self._frames: list[_Frame] = []
         self._paused = 0
         self._track: Track | None = None
-        self._tracks: weakref.WeakKeyDictionary[Any, Track | None] = weakref.WeakKeyDictionary()
+        self._tracks: weakref.WeakKeyDictionary[GraphModule, Track | None] = weakref.WeakKeyDictionary()
         self._failures: list[tuple[BaseException, str]] = []
 
-    def begin(self, subject: Any, made_by: str) -> Track:
+    def begin(self, subject: ExportedProgram | GraphModule, made_by: str) -> Track:
         """Follow a program or a graph module from here on."""
         module, program = _parts(subject)
         track = self._track = Track(program)
@@ -115,12 +117,12 @@ class Recorder:
     def observe(
         self,
         name: str,
-        owner: Any,
-        subject: Any,
+        owner: object,
+        subject: object,
         run: Callable[[], T],
         *,
         kind: Literal["pass", "pattern"] = "pass",
-        program: Any = None,
+        program: ExportedProgram | None = None,
     ) -> T:
         """`run` applies the pass `owner` to `subject`, a program or a graph module."""
         outer = self._frames[-1] if self._frames else None
@@ -152,7 +154,7 @@ class Recorder:
         self._follow(module, track)
         if track:
             track.program = given or track.program
-        if team:
+        if team and module:
             self.snapshotter.forget()
             module.code  # noqa: B018  (a graph that has no Python form fails here, as it does without shortcuts)
         self._credit(frame, self._take(module, track, kind, signature))
@@ -187,12 +189,18 @@ class Recorder:
             self._frames.pop()
             self._context.send(Entered(self._context.stage, self._frames[-1].name if self._frames else None))
 
-    def _take(self, module: Any, track: Track | None, kind: str, signature: Any = None) -> Snapshot:
+    def _take(
+        self,
+        module: GraphModule,
+        track: Track | None,
+        kind: str,
+        signature: ExportGraphSignature | None = None,
+    ) -> Snapshot:
         snapshot = self.snapshotter.take(module, track and track.program, signature)
         # What a pattern replaces is removed only after the last pattern.
         return snapshot.live() if kind == "pattern" else snapshot
 
-    def _follow(self, module: Any, track: Track | None) -> None:
+    def _follow(self, module: GraphModule, track: Track | None) -> None:
         top, *branches = graphs.graph_modules(module)
         self._tracks.update({top: track} | dict.fromkeys(branches))
 
@@ -212,7 +220,7 @@ class Recorder:
             if not self._keep_history or self.stage == "emit":
                 del track.revisions[:-1]
 
-    def _is_teams(self, owner: Any) -> bool:
+    def _is_teams(self, owner: object) -> bool:
         try:
             file = inspect.getfile(owner if inspect.isfunction(owner) else type(owner))
         except (TypeError, OSError):
@@ -233,16 +241,17 @@ class Recorder:
                 added=dict(+frame.changes.net),
                 changed=dict(+frame.changes.changed),
             )
+        self.runs.append(run)
         self._context.send(Ran(run))
 
 
-def _parts(subject: Any) -> tuple[Any, Any]:
+def _parts(subject: object) -> tuple[GraphModule | None, ExportedProgram | None]:
     if isinstance(subject, ExportedProgram):
         return subject.graph_module, subject
     return subject if isinstance(subject, GraphModule) else None, None
 
 
-def _outcome(result: Any, subject: Any) -> tuple[Any, Any, bool]:
+def _outcome(result: Any, subject: object) -> tuple[object, ExportGraphSignature | None, bool]:
     """What the pipeline carries on with, a new signature if one came apart from it, and the pass's claim."""
     if hasattr(result, "modified"):
         made = getattr(result, "exported_program", None) or (result.graph_module if result.modified else None)
@@ -266,13 +275,13 @@ def _sign(track: Track, name: str, before: Snapshot) -> None:
 
 def _protect(track: Track) -> None:
     """Give the history its own constants, since a pass may edit the program's in place."""
-    copies: dict[int, Any] = {}
+    copies: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
-    def owned(op: Any) -> Any:
+    def owned(op: Op) -> Op:
         if op.kind != "constant" or not isinstance(op.target, torch.Tensor):
             return op
         if id(op.target) not in copies:
-            with torch._C._DisableTorchDispatch():
+            with real_tensors():
                 copies[id(op.target)] = (op.target, op.target.detach().clone())
         return dataclasses.replace(op, target=copies[id(op.target)][1])
 

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
+from torch.export import ExportedProgram, ExportGraphSignature
 from torch.fx import GraphModule, Node
 from torch.utils.weak import WeakIdKeyDictionary
 
+from lowercheck.worker.compat.names import schema_of, writes_to
 from lowercheck.worker.graphs import attribute, op_name, tensor_digest
 
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -43,8 +45,11 @@ class Op:
     inputs: list[int]
     source: str | None = None  # a constant's name in the model
     folded: bool = False  # its quantisation lives in metadata, so the op alone is not what it means
-    modules: Any = None  # its node's `nn_module_stack`
+    modules: dict[str, tuple[str, str]] | None = None  # its node's `nn_module_stack`
     stack: str = ""  # its node's `stack_trace`
+
+
+_Known = dict[Node, tuple[Op, tuple[object, ...]]]  # each node's op, and what it was made from
 
 
 @dataclass(eq=False)
@@ -81,7 +86,7 @@ class Snapshot:
 
 
 def _has_effect(op: Op) -> bool:
-    schema = getattr(op.target, "_schema", None)
+    schema = schema_of(op.target)
     return schema is not None and (schema.is_mutable or not schema.returns)
 
 
@@ -90,14 +95,19 @@ class Snapshotter:
 
     def __init__(self) -> None:
         self._keys = itertools.count()
-        self._known: dict[Node, tuple[Op, tuple[Any, ...]]] = {}
+        self._known: _Known = {}
         self._digests = WeakIdKeyDictionary()
         self._last: Snapshot | None = None
 
-    def take(self, module: Any, program: Any = None, signature: Any = None) -> Snapshot:
+    def take(
+        self,
+        module: GraphModule,
+        program: ExportedProgram | None = None,
+        signature: ExportGraphSignature | None = None,
+    ) -> Snapshot:
         """`program` says which placeholders are constants. A branch has none."""
         signature = signature or (program and program.graph_signature)
-        known: dict[Node, tuple[Op, tuple[Any, ...]]] = {}
+        known: _Known = {}
         ops = self._ops(module, _constants(module, program, signature), known)
         self._known = known
         labels = _labels(signature) if signature else None
@@ -109,7 +119,7 @@ class Snapshotter:
         """For code that may write through `.data`, which a tensor's version does not count."""
         self._known, self._digests = {}, WeakIdKeyDictionary()
 
-    def _ops(self, module: Any, constants: dict[Node, tuple[str, Any]], known: dict[Node, Any]) -> list[Op]:
+    def _ops(self, module: GraphModule, constants: dict[Node, tuple[str, Any]], known: _Known) -> list[Op]:
         ops, inputs = [], 0
         for node in module.graph.nodes:
             meta, held, source = node.meta, None, None
@@ -121,7 +131,7 @@ class Snapshotter:
             version = _version(held) if source else 0
             placed = getattr(meta.get("spec"), "etvk_node_repr", None) or meta.get("tosa_dim_order")
             folded = bool(meta.get("input_qparams") or meta.get("output_qparams"))
-            marks = (node.target, node._args, node._kwargs, meta.get("val"), held, placed, folded)
+            marks = (node.target, node.args, node.kwargs, meta.get("val"), held, placed, folded)
             op, old = self._known.get(node, (None, ()))
             if op is None or old[-1] != version or op.kind == "branch" or not all(map(_same, marks, old)):
                 key = op.key if op else next(self._keys)
@@ -132,9 +142,7 @@ class Snapshotter:
             ops.append(op)
         return ops
 
-    def _op(
-        self, node: Node, key: int, held: Any, source: str | None, placed: Any, known: dict[Node, Any]
-    ) -> Op:
+    def _op(self, node: Node, key: int, held: Any, source: str | None, placed: object, known: _Known) -> Op:
         inputs: list[int] = []
 
         def frozen(value: Any) -> tuple[Any, str]:
@@ -154,7 +162,7 @@ class Snapshotter:
                 return {name: item for name, (item, _) in named.items()}, ", ".join(texts)
             if isinstance(value, torch.Tensor):
                 return value, f"tensor {tensor_digest(value)}"
-            return value, _size(value) if isinstance(value, _SYMBOLS) else repr(value)
+            return value, str(_size(value)) if isinstance(value, _SYMBOLS) else repr(value)
 
         dtypes, shapes, layout = _described(node.meta.get("val"))
         layout = (layout, str(placed)) if placed else layout
@@ -166,7 +174,7 @@ class Snapshotter:
                 return Op(key, "branch", Form("branch", "", None, None, None), branch, (), {}, [])
             content = self._digest(held) if isinstance(held, torch.Tensor) else type(held).__name__
             return Op(key, "constant", Form("constant", content, *_described(held)), held, (), {}, [], source)
-        (args, text), (kwargs, keywords) = frozen(node._args), frozen(node._kwargs)
+        (args, text), (kwargs, keywords) = frozen(node.args), frozen(node.kwargs)
         text = f"{text[1:-1]}, {keywords}" if keywords else text[1:-1]
         if node.op == "output":
             return Op(key, "output", Form("output", "", None, None, None), None, args, {}, inputs)
@@ -174,7 +182,7 @@ class Snapshotter:
         name = type(held).__name__ if node.op == "call_module" else _name(target)
         return Op(key, node.op, Form(name, text, dtypes, shapes, layout), target, args, kwargs, inputs)
 
-    def _digest(self, tensor: Any) -> str:
+    def _digest(self, tensor: torch.Tensor) -> str:
         version, digest = self._digests.get(tensor, (None, ""))
         if version != _version(tensor):
             digest = tensor_digest(tensor)
@@ -182,14 +190,12 @@ class Snapshotter:
         return digest
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: object, second: object) -> bool:
     return first is second or (type(first) is int and first == second)
 
 
-def _version(value: Any) -> int:
-    if not isinstance(value, torch.Tensor) or value.is_inference():
-        return 0
-    return value._version
+def _version(value: object) -> int:
+    return writes_to(value) if isinstance(value, torch.Tensor) else 0
 
 
 _name = functools.cache(op_name)
@@ -210,20 +216,22 @@ def _described(value: Any) -> tuple[Any, Any, Any]:
     return None, None, None
 
 
-def _is_one(stride: Any) -> bool:
+def _is_one(stride: int | torch.SymInt) -> bool:
     return type(stride) is int and stride == 1  # comparing a symbol would add a guard to the program
 
 
-def _size(symbol: Any) -> Any:
+def _size(symbol: torch.SymInt) -> int | str:
     return _expression(symbol.node.expr)
 
 
 @functools.cache
-def _expression(expression: Any) -> Any:
+def _expression(expression: Any) -> int | str:
     return int(expression) if expression.is_Integer else _UNBACKED.sub("u", str(expression))
 
 
-def _constants(module: Any, program: Any, signature: Any) -> dict[Node, tuple[str, Any]]:
+def _constants(
+    module: GraphModule, program: ExportedProgram | None, signature: ExportGraphSignature
+) -> dict[Node, tuple[str, Any]]:
     if not program:
         return {}
     placeholders, specs = module.graph.find_nodes(op="placeholder"), signature.input_specs
@@ -239,6 +247,6 @@ def _constants(module: Any, program: Any, signature: Any) -> dict[Node, tuple[st
     }
 
 
-def _labels(signature: Any) -> list[str]:
+def _labels(signature: ExportGraphSignature) -> list[str]:
     kinds = {"USER_OUTPUT": "output", "USER_INPUT_MUTATION": "input", "TOKEN": "input"}
     return [kinds.get(spec.kind.name) or f"buffer {spec.target}" for spec in signature.output_specs]

@@ -2,14 +2,15 @@
 
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-import torch
-from torch.fx import Node
+from torch.export import ExportedProgram
+from torch.fx import GraphModule, Node
 
 from lowercheck.worker import graphs
+from lowercheck.worker.compat.names import HigherOrderOperator, schema_of
 from lowercheck.worker.observe.observations import REASON
 
 _ASSERT = re.compile(r"aten\.(_assert_|_functional_assert|sym_constrain_range|_functional_sym_constrain)")
@@ -31,7 +32,7 @@ class Stray:
     cause: "Stray | None" = None
 
 
-def outside(module: Any, *, tagged: bool) -> Iterator[Node]:
+def outside(module: GraphModule, *, tagged: bool) -> Iterator[Node]:
     """The calls outside the delegates, and the delegates' calls, in order and through the branches."""
     for node in filter(graphs.is_call, module.graph.nodes):
         if not (tagged and "delegation_tag" in node.meta):
@@ -42,13 +43,13 @@ def outside(module: Any, *, tagged: bool) -> Iterator[Node]:
 
 def is_bookkeeping(node: Node) -> bool:
     name = graphs.op_name(node.target)
-    if isinstance(node.target, torch._ops.HigherOrderOperator):
+    if isinstance(node.target, HigherOrderOperator):
         return name in _CONTROL_FLOW
-    is_scalar_python = not hasattr(node.target, "_schema") and not graphs.tensors(node.meta.get("val"))
+    is_scalar_python = schema_of(node.target) is None and not graphs.tensors(node.meta.get("val"))
     return is_scalar_python or bool(_ASSERT.match(name) or _SHAPE.match(name))
 
 
-def classified(program: Any, *, tagged: bool) -> list[Stray]:
+def classified(program: ExportedProgram, *, tagged: bool) -> list[Stray]:
     """With `tagged`, the partitions are still only tags on their nodes."""
     edges = {*program.graph_signature.user_inputs, *program.graph_signature.inputs_to_buffers}
     strays = {
@@ -116,7 +117,7 @@ def _users(node: Node) -> list[Node]:
     return list(node.users)
 
 
-def _through(node: Node, side: Any) -> list[Node]:
+def _through(node: Node, side: Callable[[Node], list[Node]]) -> list[Node]:
     """The neighbours on one side, seen through `getitem` and quantise nodes."""
     found = []
     for other in side(node):

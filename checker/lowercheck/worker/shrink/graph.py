@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.fx import Interpreter, Node
+from torch.fx import GraphModule, Interpreter, Node
 
 from lowercheck.worker import graphs
 from lowercheck.worker.load.models import Exported
@@ -103,7 +103,7 @@ def _with_items(node: Node) -> Iterable[Node]:
 
 
 class _Recorder(Interpreter):
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: GraphModule) -> None:
         super().__init__(module)
         self.values: dict[Node, Any] = {}
 

@@ -12,6 +12,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from lowercheck.worker import graphs
+from lowercheck.worker.compat.names import HigherOrderOperator, OpOverload
 from lowercheck.worker.shrink.graph import Cut, Graph, NoReproducer, source
 from lowercheck.worker.shrink.stand_ins import stand_in
 
@@ -24,7 +25,7 @@ class Source:
     """`text` defines `model`, `inputs` and `dynamic_shapes`. It reads any real values from `tensors`."""
 
     text: str = ""
-    tensors: dict[str, Any] = field(default_factory=dict)
+    tensors: dict[str, torch.Tensor] = field(default_factory=dict)
     custom_operators: set[str] = field(default_factory=set)
 
 
@@ -105,19 +106,19 @@ class _Writer:
         return f"{self._function(node.target)}({', '.join(words)})"
 
     def _function(self, target: Any) -> str:
-        if isinstance(target, torch._ops.OpOverload):
+        if isinstance(target, OpOverload):
             if target.namespace not in _OWN_NAMESPACES:
                 self._made.custom_operators.add(str(target))
             return str(target) if target.namespace == "aten" else f"torch.ops.{target}"
         name = target.__name__
-        if isinstance(target, torch._ops.HigherOrderOperator):
+        if isinstance(target, HigherOrderOperator):
             return "torch.cond" if name == "cond" else f"torch.ops.higher_order.{name}"
         for module in (operator, math, torch):
             if getattr(module, name, None) is target:
                 return f"{module.__name__}.{name}"
         raise NoReproducer(f"the graph calls {name}, which a script cannot spell out")
 
-    def _argument(self, value: Any) -> str:
+    def _argument(self, value: object) -> str:
         if isinstance(value, Node):
             node = source(value, self._cut)
             if node not in self._names:

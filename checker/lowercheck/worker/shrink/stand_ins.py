@@ -1,12 +1,11 @@
 """Random tensors in place of the team's. They give away a range, to the nearest power of two."""
 
 import math
-from typing import Any
 
 import torch
 
 
-def stand_in(tensor: Any) -> str:
+def stand_in(tensor: torch.Tensor) -> str:
     """An expression for a tensor of the same kind."""
     shape = list(tensor.shape)
     if tensor.dtype == torch.bool:
