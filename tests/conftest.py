@@ -15,14 +15,17 @@ from lowercheck.run.engine import Engine
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport():
     """On a Python that Arm's tools do not support, a test that stops for lack of them is skipped."""
     report = yield
     if report.failed and sys.version_info[:2] > TOOLS.newest_python:
         said = report.longreprtext + report.capstdout + report.capstderr
         if re.search(r"No module named '(tosa|ethosu)", said):
-            report.outcome, report.longrepr = "skipped", (str(item.path), 0, "it needs Arm's tools")
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, "it needs Arm's tools")
     return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport
 
 
 @pytest.fixture(autouse=True, scope="session")
