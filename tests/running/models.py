@@ -46,9 +46,18 @@ class Notebook(Net):
         return self.head(x) + self.notes
 
 
-def notebook(order=("write", "read")):
-    model = Notebook(notes=torch.zeros(1, 8))
+class Rewriting(Notebook):
+    def read(self, x):
+        return self.head(x) + self.notes.add_(0)
+
+
+def notebook(order=("write", "read"), kind=Notebook):
+    model = kind(notes=torch.zeros(1, 8))
     return {"methods": {name: {"model": model, "args": (row(),), "method": name} for name in order}}
+
+
+def rewritten_notebook():
+    return notebook(kind=Rewriting)
 
 
 def notebook_read_first():
@@ -104,7 +113,9 @@ def gates():
 
 def gate():
     def step(net, x):
-        return torch.cond(x.sum() > 0, lambda v: v.tanh() * 2, lambda v: v.sigmoid() + 1, (net.head(x) + x,))
+        return torch.cond(
+            x.sum() > 0.0, lambda v: v.tanh() * 2, lambda v: v.sigmoid() + 1, (net.head(x) + x,)
+        )
 
     return Net(step), (row(),)
 

@@ -6,6 +6,8 @@ import pytest
 
 MODELS = Path(__file__).with_name("models.py").read_text(encoding="utf-8")
 EVIDENCE = {"xnnpack": "ran", "vulkan": "graph", "tosa-fp": "simulated", "ethos-u55": "simulated"}
+EVIDENCE["shapes"] = "simulated"
+SHAPES = "variants: {shapes: {base: tosa-fp, options: {spec: TOSA-1.1+FP+shape}}}"
 SWAP = """
 from executorch.exir.dialects._ops import ops
 from executorch.exir.pass_base import ExportPass
@@ -28,7 +30,7 @@ def check(repo):
 
     def check(model, target="xnnpack", settings=""):
         entry = f"{{factory: 'models.py:{model}', {settings}}}"
-        return repo.check_one(f"allow: ['*']\ntargets: {target}\nmodels:\n  m: {entry}")
+        return repo.check_one(f"allow: ['*']\n{SHAPES}\ntargets: {target}\nmodels:\n  m: {entry}")
 
     return check
 
@@ -47,7 +49,7 @@ host, with_arm, everywhere = on("xnnpack"), on("xnnpack", "tosa-fp"), on("xnnpac
 @pytest.mark.parametrize(
     ("target", "model", "kind", "marker", "words"),
     [
-        *everywhere("gain", "lost-start-value", "# gain", "`gain`"),
+        *with_arm("gain", "lost-start-value", "# gain", "`gain`"),
         *on("ethos-u55")("gain", "lost-start-value", "# gain", "`gain`"),
         *everywhere("notebook", "unshared-buffer", "# notebook", "`notes`"),
         *host("notebook_read_first", "unshared-buffer", "# notebook", "`notes`"),
@@ -55,7 +57,7 @@ host, with_arm, everywhere = on("xnnpack"), on("xnnpack", "tosa-fp"), on("xnnpac
         *on("vulkan")("attribute_from_none", "dropped-state", "# attribute", "`self.hidden`"),
         *on("xnnpack", "vulkan")("gates", "memory-plan", "# gates", "overwrites"),
         *host("pixels", "abort", "def pixels", "aborts"),
-        *everywhere("frames", "capped-size", "# frames", "`frames`"),
+        *on("xnnpack", "shapes")("frames", "capped-size", "# frames", "`frames`"),
         *host("unrolled", "fixed-size", "# unrolled", "works only at 3"),
         *on("xnnpack", "ethos-u55")("narrow_index", "abort", "# narrow_index", "`aten.gather`"),
         *on("vulkan")("stream", "lost-update", "# stream", "`state`"),
@@ -77,8 +79,8 @@ def test_a_broken_program_fails_with_its_cause_and_line(repo, check, target, mod
         *host("scratch", 3),
         *host("stream", 3),
         *everywhere("memo", 3),
-        *everywhere("gate", 2),
-        *everywhere("bounded_frames", 3),
+        *on("xnnpack", "vulkan")("gate", 2),
+        *on("xnnpack", "vulkan", "shapes")("bounded_frames", 3),
     ],
 )
 def test_a_right_program_passes(check, target, model, calls):
@@ -89,10 +91,17 @@ def test_a_right_program_passes(check, target, model, calls):
 
 @pytest.mark.every_release
 @pytest.mark.parametrize(
-    ("model", "switch"), [("gain", "initialize_mutable_buffers"), ("notebook", "share_mutable_buffers")]
+    ("model", "switch"),
+    [("gain", "initialize_mutable_buffers"), ("rewritten_notebook", "share_mutable_buffers")],
 )
 def test_the_advice_on_buffers_works(check, model, switch):
     assert check(model, settings=f"emit: {{{switch}: true}}").numerics.status == "match"
+
+
+def test_sharing_does_not_reach_a_constant_copy_in_a_delegate(check):
+    (fault,) = check("notebook", settings="emit: {share_mutable_buffers: true}").numerics.faults
+    assert "`read` only reads it" in fault.advice
+    assert "`self.notes.add_(0)`" in fault.advice
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import importlib
 import io
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -44,41 +44,31 @@ def is_available(backend_id: str) -> bool:
 class Loaded:
     """A program at its start. Each method has its own memory, as in an app, unless it is `shared`."""
 
-    def __init__(self, content: bytes, weights: bytes | None, shared: Sequence[str] = ()) -> None:
+    def __init__(self, content: bytes, weights: bytes | None, names: Iterable[str], *, shared: bool) -> None:
         find(f"{_BINDINGS}:_unsafe_reset_threadpool")(1)  # a fork has lost its parent's threads
-        self._content, self._weights = content, weights  # the runtime points into them
-        with _listening():
-            if not shared:
-                self._module = find(f"{_BINDINGS}:_load_for_executorch_from_buffer")(content, weights)
-                self._methods = {}
-                return
-            with tempfile.NamedTemporaryFile(suffix=".ptd") as file:
-                file.write(weights or b"")
-                file.flush()
-                options = {"data_path": file.name} if weights else {}
-                self._module = find(f"{_BINDINGS}:_load_program_from_buffer")(content, **options)
-                self._methods = {name: self._module.load_method(name) for name in shared}
+        self._content = content  # the runtime points into it
+        self._programs, self._methods = list[Any](), {}
+        with _listening(), tempfile.NamedTemporaryFile(suffix=".ptd") as file:
+            file.write(weights or b"")
+            file.flush()
+            options = {"data_path": file.name} if weights else {}
+            for name in names:
+                if not (shared and self._programs):
+                    self._programs.append(find(f"{_BINDINGS}:_load_program_from_buffer")(content, **options))
+                self._methods[name] = self._programs[-1].load_method(name)
 
-    def run(self, method: str, inputs: list[Any] | None) -> list[Any]:
+    def run(self, name: str, inputs: list[Any] | None) -> list[Any]:
         """Without `inputs`, on those that it has. The tensors that come back lie in the program's memory."""
-        try:
-            return self._run(method, inputs)
-        except Aborted as abort:
-            # Some releases' bindings take few layouts, and refuse others before the runtime has seen them.
-            if abort.log or not inputs or all(_as_bytes(value) is value for value in inputs):
-                raise
-            return self._run(method, list(map(_as_bytes, inputs)))
-
-    def _run(self, method: str, inputs: list[Any] | None) -> list[Any]:
+        method = self._methods[name]
         with _listening():
-            if loaded := self._methods.get(method):
-                if inputs is not None:
-                    loaded.set_inputs(inputs)
-                loaded.execute()
-                return loaded.get_outputs(False)
-            if inputs is None:
-                return self._module.plan_execute(method, False)
-            return self._module.run_method(method, inputs, False)
+            if inputs is not None:
+                try:
+                    method.set_inputs(inputs)
+                except RuntimeError:  # some releases' bindings take fewer layouts than their runtime
+                    inputs[:] = map(_as_bytes, inputs)
+                    method.set_inputs(inputs)
+            method.execute()
+            return method.get_outputs(False)
 
 
 def _as_bytes(value: Any) -> Any:

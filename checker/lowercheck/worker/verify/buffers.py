@@ -34,6 +34,7 @@ def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
             users[slot].append((method, name, node, bool(node and node.meta["spec"].mem_id == SHARED)))
     for slot, uses in users.items():
         is_shared = all(shared for *_, shared in uses)
+        readers = [method for method, name, node, _ in uses if node is None and shipped.freezes(method, name)]
         for method, name, node, _ in uses:
             setters = [each for _, _, each, _ in uses] if is_shared else [node]
             start = next(op.target for op in reference.snapshots[method].ops if op.source == name)
@@ -42,7 +43,7 @@ def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
             if not torch.equal(start, reference.start[slot]):
                 yield Lapse("lost-start-value", slot, method, name, start)
             if len(uses) > 1 and not is_shared:
-                yield Lapse("unshared-buffer", slot, method, name)
+                yield Lapse("unshared-buffer", slot, method, name, advice=_on_sharing(name, readers))
             for partition in map(shipped.partitions.get, shipped.nodes[method].values()):
                 if (
                     partition
@@ -52,6 +53,16 @@ def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
                     yield Lapse(
                         "lost-update", slot, method, name, advice=partition.runtime.advice_on_updates()
                     )
+
+
+def _on_sharing(name: str, readers: list[str]) -> str:
+    switch = "`emit: {share_mutable_buffers: true}`, as `MemoryPlanningPass` must have in your export"
+    if not readers:
+        return f"Set {switch}."
+    return (
+        f"`{readers[0]}` only reads it, so a delegate takes a constant copy. "
+        f"Write to it there too, as in `self.{name}.add_(0)`, and set {switch}."
+    )
 
 
 def lapsing(reference: Reference, found: Sequence[Lapse]) -> Reference:

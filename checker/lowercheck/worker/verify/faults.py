@@ -122,8 +122,7 @@ def lapse(kind: str, names: Sequence[str], methods: Iterable[str], call: Call, w
         "unshared-buffer": (
             f"the methods {_listed(methods)} do not share the {buffers}",
             "each method has its own copy, so one does not see what another wrote",
-            "Set `emit: {share_mutable_buffers: true}`, "
-            "and give `MemoryPlanningPass` that option in your export.",
+            None,
         ),
         "lost-update": (
             f"a delegate does not keep the update of the {buffers}",

@@ -66,7 +66,8 @@ class PausingMethod:
         """`run` executes the edited method, with new inputs or with those that it has."""
         given = run(inputs)
         while self._pauses and (index := given[self._results]) >= 0:
-            pause, (numbers, *shown) = self._pauses[index], given[self._results + 1 :]
+            pause, (numbers, *rest) = self._pauses[index], given[self._results + 1 :]
+            planned, shown = rest[: len(inputs)], rest[len(inputs) :]
             results = [
                 result.clone() if isinstance(result, torch.Tensor) else result  # it may be a view of an input
                 for result in pause.compute(shown[: len(pause.reads)])
@@ -77,6 +78,10 @@ class PausingMethod:
             for key, place, result in zip(pause.writes, shown[len(pause.reads) :], results, strict=False):
                 passed += _written(self.plan.values[key].val, place, result)
             numbers[: len(passed)] = torch.tensor(passed)
+            # Since 1.7 each execution copies the inputs in again, over whatever has taken their memory.
+            for value, place in zip(inputs, planned, strict=True):
+                if isinstance(value, torch.Tensor):
+                    ctypes.memmove(value.data_ptr(), place.data_ptr(), value.nbytes)
             given = run(None)
         return given[: self._results]
 
@@ -93,7 +98,7 @@ class PausingMethod:
         shown = [
             self._value(schema.Null()) for _ in range(max(len(p.reads + p.writes) for p in pauses.values()))
         ]
-        plan.outputs += [paused_at, self._longs(start, count), *shown]
+        plan.outputs += [paused_at, self._longs(start, count), *plan.inputs, *shown]
         code = [instruction.instr_args for instruction in chain.instructions]
 
         def jump(to: int) -> schema.JumpFalseCall:

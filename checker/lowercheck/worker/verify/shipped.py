@@ -83,7 +83,7 @@ class Shipped:
         try:
             if doubtful:
                 content = self.manager.buffer if self.is_as_emitted else self._edited(self.on_torch, False)[0]
-                runtime.Loaded(content, self.weights, list(self.nodes))
+                runtime.Loaded(content, self.weights, self.nodes, shared=True)
         except Aborted as abort:
             self.devices = {name: device for name, device in self.devices.items() if name not in doubtful}
             return f"{' and '.join(doubtful)} does not load on this machine ({abort})"
@@ -118,6 +118,13 @@ class Shipped:
             for node in program.graph.find_nodes(op="placeholder")
             if node.name in names and getattr(node.meta.get("spec"), "mem_id", None) is not None
         }
+
+    def freezes(self, method: str, buffer: str) -> bool:
+        """Whether a delegate holds the buffer as a constant."""
+        return any(
+            buffer in each.lowered.original_module.graph_signature.buffers and buffer not in each.updates
+            for each in self.graphs.partitions(method)
+        )
 
     @functools.cached_property
     def weights(self) -> bytes | None:
@@ -198,9 +205,7 @@ class Running:
 
     def __init__(self, shipped: Shipped, content: bytes, edited: dict[str, PausingMethod]) -> None:
         self._shipped, self._edited = shipped, edited
-        self._loaded = runtime.Loaded(
-            content, shipped.weights, list(shipped.nodes) if shipped.shares_buffers else []
-        )
+        self._loaded = runtime.Loaded(content, shipped.weights, shipped.nodes, shared=shipped.shares_buffers)
 
     def call(self, call: Call) -> Outputs:
         torch.manual_seed(0)
