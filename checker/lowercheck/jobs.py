@@ -8,6 +8,7 @@ from lowercheck.config.plan import Backend, Export, Pair, Source
 from lowercheck.results import Crash, Numerics, PassRun, Result, Stage
 
 Layer = dict[str, str]  # dependencies and their values; see `dependencies`
+Digests = dict[str, tuple[str, str]]  # by path: what a file's status was, and its digest then
 Line = tuple[str, int]
 
 
@@ -67,6 +68,7 @@ class Start(Struct, tag=True, kw_only=True):
 
     project: Project
     scratch: str
+    digests: Digests
 
 
 class Warm(Struct, tag=True, kw_only=True):
@@ -139,6 +141,12 @@ class Assigned(Struct, tag=True):
     variables: dict[str, str | None]
 
 
+class Hashed(Struct, tag=True):
+    """Digests that the worker has computed."""
+
+    digests: Digests
+
+
 class Built(Struct, tag=True, kw_only=True):
     """The answer to `Build`."""
 
@@ -166,4 +174,4 @@ class Facts(Struct, tag=True, kw_only=True):
 
 
 Command = Start | Warm | Fork | Reap | Build | Lower
-Message = Ready | Number | Unusable | Entered | Ran | Assigned | Built | Facts
+Message = Ready | Number | Unusable | Entered | Ran | Assigned | Hashed | Built | Facts

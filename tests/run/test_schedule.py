@@ -7,7 +7,7 @@ from lowercheck.run import capacity
 from lowercheck.run.schedule import Job, Schedule
 
 
-def test_builds_come_first_and_then_the_longest_lowering():
+def test_one_worker_builds_no_model_ahead():
     order = []
 
     def job(name, cost=0, following=()):
@@ -15,7 +15,20 @@ def test_builds_come_first_and_then_the_longest_lowering():
 
     builds = [job("a", following=[job("a1", 1), job("a9", 9)]), job("b", following=[job("b5", 5)])]
     Schedule(builds, lambda: 2**40).run(1, lambda: None)
-    assert order == ["a", "b", "a9", "b5", "a1"]
+    assert order == ["a", "a9", "a1", "b", "b5"]
+
+
+@pytest.mark.parametrize(("megabytes", "least", "most"), [(100, 6, 8), (1000, 1, 3)])
+def test_models_wait_only_as_far_as_they_are_small(megabytes, least, most):
+    alive, peaks = [], []
+
+    def build():
+        alive.append(1)
+        peaks.append(len(alive))
+        return [Job(lambda: alive.pop() and [], held=megabytes * 2**20)]
+
+    Schedule([Job(build) for _ in range(30)], lambda: 2**40).run(2, lambda: None)
+    assert least <= max(peaks) <= most
 
 
 @pytest.mark.parametrize(("memory", "most"), [(5, 1), (25, 2), (1000, 4)])

@@ -11,13 +11,13 @@ from functools import partial
 
 import msgspec
 
+from lowercheck.cache import digests
 from lowercheck.cache.dependencies import UNKNOWABLE, Observer, digest
-from lowercheck.cache.digests import Digests
 from lowercheck.cache.environment import worker_variables
 from lowercheck.cache.relocate import relocate
 from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
-from lowercheck.jobs import Built, Layer, Line, Project
+from lowercheck.jobs import Built, Digests, Layer, Line, Project
 from lowercheck.results import PassRun, Result
 
 _FORMAT = 3  # entries made under other rules are never found
@@ -46,8 +46,11 @@ class Cache:
         self._store, self._with_passes = store, with_passes
         self._salt = (_FORMAT, installation, project.python_path)
         # A base run's folder is new each time, so its digests would never be of use again.
-        self._digests = Digests(store, project.work_tree or project.root)
-        self._look = partial(Observer, project, worker_variables(), self._digests)
+        self._digests = f"digests/{digest(os.fsencode(project.work_tree or project.root))}"
+        self._stored = store.read(self._digests, Digests) or {}
+        digests.known |= self._stored | digests.known
+        self._hashed: set[str] = set()
+        self._look = partial(Observer, project, worker_variables(), self._hash)
         self._observer = self._look()
         self._values: dict[str, str] = {}
         self._verdicts: dict[str, bool] = {}
@@ -103,7 +106,15 @@ class Cache:
         self._add(pair, _Entry(self._save(sources), outlined, saved, built.fingerprint, ""), built, result)
 
     def close(self) -> None:
-        self._digests.save()
+        used = {path: digests.known[path] for path in self._hashed & digests.known.keys()}
+        if not used.items() <= self._stored.items():
+            gone = {path for path in self._stored.keys() - used if not os.path.exists(path)}  # noqa: PTH110
+            kept = {path: entry for path, entry in self._stored.items() if path not in gone}
+            self._store.write(self._digests, kept | used)
+
+    def _hash(self, path: str, status: os.stat_result) -> str:
+        self._hashed.add(path)
+        return digests.digest_of(path, status)
 
     def _runs_the_same(self, entry: _Entry) -> bool:
         return entry.outlines is not None and all(map(self._holds, [entry.outlines, *entry.layers]))

@@ -155,13 +155,15 @@ class _Hooks:
         if not self._tracker.libraries_only and not Caller().is_library:
             self._tracker.give_up("a native function")
 
-    def ran(self, _: object, arguments: object = (), *__: object) -> None:
+    def ran(self, program: object, arguments: object = (), *__: object) -> None:
         caller = Caller()
         if self._tracker.libraries_only or caller.through(*_MACHINE_PROBES):
             return
         # Their own tools, such as flatc, come with their release. A compiler reads the user's headers.
         is_own = caller.module.startswith(_TOOLCHAIN) or (caller.is_infrastructure and caller.acts_alone)
-        if caller.is_lowercheck or not is_own or caller.module.endswith("cpp_extension"):
+        if caller.is_lowercheck:
+            is_own = is_installed(_path(program) or "")  # unlike a team's command or runner
+        if not is_own or caller.module.endswith("cpp_extension"):
             self._tracker.give_up("a subprocess")
         elif isinstance(arguments, list | tuple):
             for path in filter(None, map(_path, arguments[1:])):  # as when ffmpeg decodes the user's file

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from types import CodeType
 
 from lowercheck.cache.dependencies import UNKNOWABLE, Observer, digest
+from lowercheck.cache.digests import digest_of
 from lowercheck.cache.outline import Functions, outline
 from lowercheck.jobs import Layer
 from lowercheck.ownership import OWN, SITE, Ownership, is_installed, is_plumbing
@@ -150,7 +151,10 @@ class Tracker:
                     self._own |= {each: self._observer.value(each) for each in looked}
 
     def _look_afresh(self) -> None:
-        self._observer, self._since = Observer(self.ownership.project, self._environment), time.time_ns()
+        self._observer, self._since = (
+            Observer(self.ownership.project, self._environment, digest_of),
+            time.time_ns(),
+        )
 
     def _note_module(self, path: str) -> None:
         """Libraries' modules are noted afterwards, which costs an import nothing."""

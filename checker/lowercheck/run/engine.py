@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
 from lowercheck.cache.dependencies import Observer
+from lowercheck.cache.digests import digest_of
 from lowercheck.cache.entries import Cache
 from lowercheck.cache.environment import Installation, worker_variables
 from lowercheck.cache.relocate import located
@@ -145,7 +146,7 @@ class Engine:
         from lowercheck.run.pool import Pool
 
         if self._pool:
-            observer = Observer(project, worker_variables())
+            observer = Observer(project, worker_variables(), digest_of)
             current = self._pool_key == (project, stamp) and self._pool.is_current(observer)
             if not current:
                 self.__exit__()

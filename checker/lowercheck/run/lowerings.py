@@ -24,6 +24,7 @@ from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job, Schedule
 
 _COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
+_MODEL_BYTES = 100 * 2**20  # the pages that a build writes to, besides the weights
 _SPARE_BYTES = 64 * 2**20
 
 
@@ -32,8 +33,7 @@ class _Model:
     worker: Worker
     built: Built
     libraries: list[Layer]
-    forking: bool
-    waiting: int
+    waiting: int  # pairs that have not finished
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -103,9 +103,10 @@ class Lowerings:
         # A fork has none of the model's threads, and would wait for them for ever.
         forking = self.forking and built.forkable
         left, later = (left, []) if forking else (left[:1], left[1:])
-        model = _Model(worker, built, libraries, forking, len(left))
+        model = _Model(worker, built, libraries, len(left))
         memory = WORKER_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
-        jobs = [Job(partial(self._lower, model, pair), _cost(pair, built), memory) for pair in left]
+        held = (_MODEL_BYTES + built.weight_bytes) // max(1, len(left))
+        jobs = [Job(partial(self._lower, model, pair), _cost(pair, built), memory, held) for pair in left]
         jobs += [Job(partial(self._build, [pair]), _cost(pair, built), memory) for pair in later]
         # Without forks a waiting model is a whole interpreter, so none waits.
         return jobs if self.forking or not jobs else jobs[0].run()
@@ -120,7 +121,7 @@ class Lowerings:
         facts = Facts(result=Result(model=pair.model, target=pair.target), final=False, repeatable=False)
         worker, place, runs = model.worker, Entered("lower"), list[PassRun]()
         try:
-            if model.forking:
+            if model.waiting > 1:  # the last pair can have the model's own process
                 worker = model.worker.fork()
             worker.send(Lower(pair=pair, extras=self.extras))
             allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0

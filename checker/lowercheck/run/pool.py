@@ -6,6 +6,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from lowercheck.cache import digests
 from lowercheck.cache.dependencies import Observer
 from lowercheck.errors import SetupError
 from lowercheck.jobs import Layer, Project, Ready, Start, Warm
@@ -33,7 +34,8 @@ class Pool:
         worker = Worker.spawn(self._project.folder, self._scratch)
         self._interpreters.append(worker)
         try:
-            ready = worker.ask(Start(project=self._project, scratch=str(self._scratch)), Ready)
+            start = Start(project=self._project, scratch=str(self._scratch), digests=dict(digests.known))
+            ready = worker.ask(start, Ready)
         except Died as death:
             if death.kind == "Killed":
                 raise

@@ -16,10 +16,11 @@ from typing import Any, TypeVar
 import msgspec
 import psutil
 
+from lowercheck.cache import digests
 from lowercheck.cache.dependencies import UNKNOWABLE
 from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import SetupError
-from lowercheck.jobs import Assigned, Command, Fork, Message, Number, Reap, Unusable
+from lowercheck.jobs import Assigned, Command, Fork, Hashed, Message, Number, Reap, Unusable
 from lowercheck.masking import Secrets
 from lowercheck.process_tree import kill_descendants
 
@@ -104,21 +105,23 @@ class Worker:
                     self._dump_stack()
                     self.end()
                     raise Died("Timeout", "it did not finish within its time limit")
-                # A child that the model left running may hold the connection open.
-                alive = self.alive
-                if self._connection.poll(0.1 if alive else 0):
-                    message: Message = _DECODER.decode(self._connection.recv_bytes())
-                    if isinstance(message, Assigned):
-                        self._secrets.learn(message.variables)
-                        continue
-                    message = self._masked(message)
-                    if isinstance(message, Unusable):
+                if not self._connection.poll(0.1):
+                    # A child that the model left running may hold the connection open.
+                    if not self.alive and not self._connection.poll():
+                        break
+                    self._trim_log()
+                    continue
+                message: Message = _DECODER.decode(self._connection.recv_bytes())
+                match message:
+                    case Assigned(variables):
+                        self._secrets.learn(variables)
+                    case Hashed(found):
+                        digests.known |= found
+                    case Unusable(reason):
                         self.end()  # it answers nothing more
-                        raise SetupError(message.message)
-                    return message
-                if not alive:
-                    break
-                self._trim_log()
+                        raise SetupError(self._secrets.mask(reason))
+                    case _:
+                        return self._masked(message)
         raise _death(self.end(grace=2))
 
     @property

@@ -1,4 +1,4 @@
-"""Which job runs next: builds while there is room for models, then the longest lowering."""
+"""Which job runs next: the longest lowering among those of a few models that were built ahead."""
 
 import heapq
 import itertools
@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from lowercheck.run.capacity import WORKER_BYTES, free_memory
 
-_MAX_WAITING = 48  # lowerings; each model that waits holds a process
+# Models that wait let long lowerings start early, so that all workers end together. One worker gains nothing.
+_AHEAD_BYTES = 512 * 2**20  # for each worker after the first
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Job:
     run: Callable[[], "list[Job]"]  # returns the jobs that it makes possible
     cost: float = 0
     memory: int = WORKER_BYTES
+    held: int = 0  # its share of the memory that its model holds while it waits
 
 
 class Schedule:
@@ -27,11 +29,13 @@ class Schedule:
         self._running: list[Job] = []
         self._memory, self._budget = memory, memory()
         self._changed = threading.Condition()
+        self._ahead = 0
         self._stopped = False
         self._failure: BaseException | None = None
 
     def run(self, workers: int, abort: Callable[[], None]) -> None:
         """`abort` makes the running jobs return, after an interrupt or another job's exception."""
+        self._ahead = (workers - 1) * _AHEAD_BYTES
         threads = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
         try:
             for thread in threads:
@@ -78,7 +82,7 @@ class Schedule:
         free = self._memory()
         # A job that has just started has not taken its memory yet.
         room = min(free, self._budget - sum(job.memory for job in self._running))
-        plenty = len(self._lowerings) < _MAX_WAITING and free > self._budget / 2
+        plenty = sum(job.held for *_, job in self._lowerings) < self._ahead and free > self._budget / 2
         if self._builds and (plenty or not self._lowerings):
             return self._builds.popleft() if self._builds[0].memory <= room or not self._running else None
         if self._lowerings and (self._lowerings[0][2].memory <= room or not self._running):

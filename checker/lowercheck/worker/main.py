@@ -17,16 +17,18 @@ from typing import TYPE_CHECKING
 import msgspec
 import psutil
 
-from lowercheck.cache import hooks
+from lowercheck.cache import digests, hooks
 from lowercheck.cache.tracking import Tracker
 from lowercheck.errors import SetupError
 from lowercheck.isolation.entering import isolate
 from lowercheck.jobs import (
     Assigned,
     Build,
+    Built,
     Command,
     Facts,
     Fork,
+    Hashed,
     Layer,
     Lower,
     Message,
@@ -57,6 +59,8 @@ class Worker:
         self._lifeline = os.dup(0)  # standard input closes when lowercheck ends, however it ends
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._waiter = _end_with_lowercheck(self._lifeline, start.scratch)
+        digests.known |= start.digests
+        self._digests = start.digests  # those that lowercheck has
         self._statuses: dict[int, int] = {}
         ownership = Ownership(start.project)
         tracker = Tracker(ownership, start.scratch)  # it keeps the variables as lowercheck gave them
@@ -95,6 +99,7 @@ class Worker:
                     self._send(built)
                 case Lower() as lower:
                     assert self._model
+                    gc.freeze()
                     pipeline.lower(context, self._model, lower)
 
     def refuse(self, message: str) -> None:
@@ -162,6 +167,9 @@ class Worker:
             own, libraries = tracker.take()
             self._lowering_read |= message.layer | own | libraries
             message.layer, message.outlines = self._lowering_read, tracker.outlines()
+        if isinstance(message, Ready | Built | Facts) and digests.known != self._digests:
+            self._send(Hashed(dict(digests.known.items() - self._digests.items())))
+            self._digests = dict(digests.known)
         self._connection.send_bytes(msgspec.json.encode(message))
 
 
