@@ -56,6 +56,6 @@ def test_emit_fields(installed):
     assert set(SETTINGS["emit"].schema["properties"]) - installed["emit"] == own
 
 
-def test_no_two_backends_share_an_option():
-    names = [name for options in OPTIONS.values() for name in options]
-    assert len(names) == len(set(names))
+def test_backends_that_share_an_option_read_it_alike():
+    forms = {name: form for options in OPTIONS.values() for name, form in options.items()}
+    assert all(forms[name] is form for options in OPTIONS.values() for name, form in options.items())

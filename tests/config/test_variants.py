@@ -31,6 +31,30 @@ def test_a_built_in_name_holds_settings_for_that_target(load):
     }
 
 
+@pytest.mark.parametrize("name", ["vgf", "VGF", "vgf_int"])
+@pytest.mark.parametrize(("entry", "backend"), [("recipe: a:b", "recipe"), ("base: tosa-int", "tosa")])
+def test_a_variant_keeps_a_name_that_was_free_at_first(load, name, entry, backend):
+    (pair,) = load(config(f"{name}: {{{entry}}}", name)).pairs
+    assert (pair.target, pair.pipeline.partitioners[0].backend) == (name, backend)
+
+
+@pytest.mark.parametrize(
+    ("entry", "spec", "is_quantized"),
+    [
+        ("base: tosa-int", "TOSA-1.0+INT", True),
+        ("base: tosa-int, quantize: {weights: int4, activations: int16}", "TOSA-1.0+INT+int16+int4", True),
+        ("base: tosa-int, quantize: {weights: int4}, options: {spec: TOSA-1.1+INT}", "TOSA-1.1+INT", True),
+        ("base: vgf", "TOSA-1.0+FP", False),
+        ("base: vgf, quantize: true", "TOSA-1.0+INT", True),
+        ("base: vgf-int, quantize: {weights: int4}", "TOSA-1.0+INT+int4", True),
+        ("base: vgf, options: {vgf_spec: TOSA-1.0+INT}", "TOSA-1.0+INT", True),
+    ],
+)
+def test_a_spec_follows_the_quantisation_unless_it_is_given(load, entry, spec, is_quantized):
+    pipeline = load(config(f"v: {{{entry}}}")).pairs[0].pipeline
+    assert (*pipeline.partitioners[0].options.values(), bool(pipeline.quantize)) == (spec, is_quantized)
+
+
 @pytest.mark.parametrize(
     ("variants", "message"),
     [

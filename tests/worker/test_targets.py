@@ -24,6 +24,12 @@ def test_a_variant_passes_and_emits_another_program_than_its_base(function, sett
     assert results["m/v"].pte_sha256 != results[f"m/{base}"].pte_sha256
 
 
+def test_int4_weights_on_tosa_need_their_extension(function):
+    narrow = "base: tosa-int, quantize: {weights: int4}"
+    assert variant(function, f"{{{narrow}}}").status == "pass"
+    assert "add +int4" in variant(function, f"{{{narrow}, options: {{spec: TOSA-1.0+INT}}}}").error.message
+
+
 def test_int4_weights_on_vulkan(repo):
     result = repo.check_one("""
         variants: {v: {base: vulkan, quantize: {weights: int4}}}

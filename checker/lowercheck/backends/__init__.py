@@ -10,6 +10,7 @@ _FOLDERS = (
     "vulkan",
     "tosa",
     "ethos_u",
+    "vgf",
     "xnnpack",
     "example",
     "recipe",

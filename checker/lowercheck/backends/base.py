@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from lowercheck.backends.remedy import Remedy
 from lowercheck.config.forms import Form
-from lowercheck.config.plan import Partitioner
+from lowercheck.config.plan import Partitioner, Quantize
 
 Options = dict[str, Any]
 
@@ -14,6 +14,7 @@ Options = dict[str, Any]
 class Target(NamedTuple):
     partitioner: Partitioner
     quantized: bool = False
+    is_reserved: bool = True  # otherwise a config may use its name for a variant of something else
 
 
 class Tools(NamedTuple):
@@ -33,8 +34,11 @@ class Backend(NamedTuple):
     per_tensor: bool = True  # it takes `per_channel: false`
     # Whether these options take only quantised models (True), only float ones (False), or both.
     needs_quantization: Callable[[Options], bool | None] = lambda options: None
-    # No two backends share an option's name, so one `options:` can serve several targets.
+    # An option's name means one thing in all backends, so one `options:` can serve several targets.
     options: Mapping[str, Form] = MappingProxyType({})
+    # Defaults that depend on the target's own options and its quantisation, and those for dynamic sizes.
+    implied_options: Callable[[Options, Quantize | None], Options] = lambda options, quantize: {}
+    dynamic_options: Mapping[str, Any] = MappingProxyType({})
     hardware_option: str | None = None  # the one that tells its targets apart
     file_options: tuple[str, ...] = ()  # their values name files that the backend reads
     code_options: tuple[str, ...] = ()  # their values name the team's code; `lower.recipe` gets the object

@@ -5,7 +5,7 @@ from typing import Any
 
 from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
-from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Tolerance
+from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Quantize, Tolerance
 from lowercheck.config.quantization import quantization
 from lowercheck.config.settings import SETTINGS
 from lowercheck.config.variants import Target
@@ -33,25 +33,31 @@ def _over(below: Mapping[str, Any], above: Mapping[str, Any]) -> Settings:
     return combined
 
 
-def _partitioner(target: Target, settings: Settings) -> Partitioner:
+def _partitioner(target: Target, settings: Settings, implied: Settings) -> Partitioner:
     start = target.start.partitioner
     given = {
         name: value
         for name, value in settings.get("options", {}).items()
         if name in BACKENDS[start.backend].options
     }
-    return Partitioner(backend=start.backend, options=dict(sorted((start.options | given).items())))
+    return Partitioner(backend=start.backend, options=dict(sorted((start.options | implied | given).items())))
+
+
+def _implied(target: Target, quantize: Quantize | None) -> Settings:
+    start = target.start.partitioner
+    return BACKENDS[start.backend].implied_options(start.options, quantize)
 
 
 def pipeline_of(
     target: Target, settings: Settings, layers: Sequence[Entries], shared: Sequence[Entries]
 ) -> Pipeline:
     """`shared` are those of `layers` that other targets have too."""
-    first = _partitioner(target, settings)
+    quantize = quantization(target, _partitioner(target, settings, {}), layers, shared)
+    chain = [(target, settings), *((later, combine(later.layers)) for later in target.then)]
     return Pipeline(
-        partitioners=(first, *(_partitioner(later, combine(later.layers)) for later in target.then)),
+        partitioners=tuple(_partitioner(one, own, _implied(one, quantize)) for one, own in chain),
         export=Export(**settings.get("export", {})),
-        quantize=quantization(target, first, layers, shared),
+        quantize=quantize,
         edge=Edge(**settings.get("edge", {})),
         emit=dict(sorted(settings.get("emit", {}).items())),
         passes=settings.get("passes", ()),

@@ -27,12 +27,17 @@ def check_options(layer: Entries, target: str, backend: Backend) -> None:
             raise layer["options"].error(name, f"{name!r} is an option of {owner}, not of {quoted(target)}")
 
 
+def _redefines(name: str, entry: Entries) -> bool:
+    return "recipe" in entry or ("base" in entry and folded(entry["base"].text) != folded(name))
+
+
 class Targets:
     """Every target of one config. Variants that no model uses are checked too."""
 
     def __init__(self, variants: dict[str, Entries]) -> None:
         self._variants = {folded(name): entry for name, entry in variants.items()}
-        self._names = {folded(name): name for name in (*variants, *TARGETS)}
+        own = [name for name, entry in variants.items() if _redefines(name, entry)]
+        self._names = {folded(name): name for name in (*variants, *TARGETS, *own)}
         self._resolved: dict[str, Target] = {}
         for name, entry in variants.items():
             self.find(name, entry.node)
@@ -66,10 +71,11 @@ class Targets:
 
     def _base(self, name: str, entry: Entries, trail: tuple[str, ...]) -> Target:
         base = entry.get("base")
-        if name in TARGETS:  # settings for the built-in target itself
-            if "recipe" in entry or (base and folded(base.text) != name):
-                raise entry.node.error(f"{name!r} is a built-in target; give this variant another name")
-            return Target(name, TARGETS[name])
+        if built_in := TARGETS.get(key := folded(name)):
+            if not _redefines(name, entry):  # settings for the built-in target itself
+                return Target(name, built_in)
+            if built_in.is_reserved:
+                raise entry.node.error(f"{key!r} is a built-in target; give this variant another name")
         if ("recipe" in entry) == ("base" in entry):
             raise entry.node.error(f"variant {quoted(name)} needs either 'base' or 'recipe'")
         if base:

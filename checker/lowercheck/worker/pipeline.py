@@ -13,6 +13,7 @@ from lowercheck.jobs import Facts, Lower
 from lowercheck.results import Numerics
 from lowercheck.worker import crashes, flow, graphs, memory, preparing
 from lowercheck.worker.context import Context
+from lowercheck.worker.dynamic_options import with_dynamic_options
 from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.observe import cautions, outline
 from lowercheck.worker.observe.observer import Listener, Observer
@@ -21,6 +22,7 @@ from lowercheck.worker.verify.check import NumericCheck
 
 
 def lower(context: Context, model: Model, job: Lower) -> None:
+    job = with_dynamic_options(job, (method.program for method in model.methods.values()))
     if job.extras.reproducer:
         from lowercheck.worker.shrink.making import make
 

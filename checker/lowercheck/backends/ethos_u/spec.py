@@ -51,8 +51,11 @@ BACKEND = Backend(
             f"ethos-{family}-{macs}" for family, sizes in _ACCELERATORS.items() for macs in sizes
         ),
         "config_ini": forms.converted(values.PATH, _config_ini),
+        "direct_drive": forms.BOOLEAN,
         "extra_flags": forms.converted(forms.many(forms.text("Vela's flags")), lambda flags, _: list(flags)),
+        "max_scratch_size": values.BYTES,
         "memory_mode": forms.text("a name such as Shared_Sram", r"\S+"),
+        "plan_delegate_scratch": forms.BOOLEAN,
         "system_config": forms.text("a name such as Ethos_U55_High_End_Embedded", r"\S+"),
     },
     hardware_option="accelerator",

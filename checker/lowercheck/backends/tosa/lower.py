@@ -1,6 +1,8 @@
 """How a model is exported for TOSA, and what the other Arm backends share with it."""
 
 import importlib
+import inspect
+from collections.abc import Iterable
 
 import torch
 from executorch.backends.arm import quantizer as arm
@@ -10,14 +12,22 @@ from executorch.exir.lowered_backend_module import LoweredBackendModule
 
 from lowercheck.backends.base import Options
 from lowercheck.config.plan import Quantize
+from lowercheck.errors import SetupError
 from lowercheck.worker.compat.arm import LATE_IMPORTS
 from lowercheck.worker.compat.names import edge_config
 from lowercheck.worker.flow import Recipe
+from lowercheck.worker.load.models import RegistrationError
 
 
 def warm() -> None:
     for name in LATE_IMPORTS:
         importlib.import_module(name)
+
+
+def check_known(names: Iterable[str], spec_class: type) -> None:
+    for name in names:
+        if name not in inspect.signature(spec_class).parameters:
+            raise SetupError(f"the installed ExecuTorch lacks the option {name}: remove it, or upgrade")
 
 
 def recipe(options: Options, quantize: Quantize | None) -> Recipe:
@@ -32,6 +42,11 @@ def recipe(options: Options, quantize: Quantize | None) -> Recipe:
 
 
 def configured(quantizer: arm.TOSAQuantizer, quantize: Quantize) -> arm.TOSAQuantizer:
+    for needed in {quantize.weights, quantize.activations} - {"int8"}:
+        if not quantizer.tosa_spec.support_extension(needed):
+            raise RegistrationError(
+                f"{quantizer.tosa_spec} has no {needed}: add +{needed} to the spec, or quantise to int8"
+            )
     wide = quantize.activations == "int16"
     make = arm.get_symmetric_a16w8_quantization_config if wide else arm.get_symmetric_quantization_config
     narrow = {"weight_qmin": -7, "weight_qmax": 7} if quantize.weights == "int4" else {}

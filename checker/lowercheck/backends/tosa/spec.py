@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lowercheck.backends.base import Backend, Options, Target, Tools
+from lowercheck.backends.base import Backend, Target, Tools
 from lowercheck.backends.remedy import Offer, clues, is_symbolic, options_of, troubles
 from lowercheck.config import forms
-from lowercheck.config.plan import Pair, Partitioner
+from lowercheck.config.plan import Pair, Partitioner, Quantize
 from lowercheck.config.yaml_file import Node
 from lowercheck.results import Result
 
@@ -31,9 +31,15 @@ def _tosa_spec(spec: str, node: Node) -> str:
     return "+".join([version.upper(), *parts])
 
 
-def _needs_quantization(options: Options) -> bool | None:
-    profiles = {"INT", "FP"} & set(options["spec"].split("+"))
+def needs_quantization(spec: str) -> bool | None:
+    profiles = {"INT", "FP"} & set(spec.split("+"))
     return profiles == {"INT"} if len(profiles) == 1 else None
+
+
+def extended(spec: str, quantize: Quantize | None) -> str:
+    """With the extensions that the quantised types need, each of which is named after its type."""
+    types = (quantize.activations, quantize.weights) if quantize and "+INT" in spec else ()
+    return "+".join([spec, *(name for name in types if name in ("int16", "int4"))])
 
 
 def int64_passes(pair: Pair, result: Result) -> Iterator[Offer]:
@@ -74,7 +80,9 @@ def _profile(pair: Pair, version: str, parts: list[str]) -> Offer:
     )
 
 
-_SPEC = forms.text("a spec such as TOSA-1.0+INT+int16", r"[Tt][Oo][Ss][Aa]-[0-9.]+(\+\w+)+")
+SPEC = forms.converted(
+    forms.text("a spec such as TOSA-1.0+INT+int16", r"[Tt][Oo][Ss][Aa]-[0-9.]+(\+\w+)+"), _tosa_spec
+)
 BACKEND = Backend(
     backend_id="TOSABackend",
     targets={
@@ -82,8 +90,9 @@ BACKEND = Backend(
         "tosa-int": Target(Partitioner(backend="tosa", options={"spec": "TOSA-1.0+INT"}), quantized=True),
     },
     schemes=SCHEMES,
-    needs_quantization=_needs_quantization,
-    options={"spec": forms.converted(_SPEC, _tosa_spec)},
+    needs_quantization=lambda options: needs_quantization(options["spec"]),
+    options={"spec": SPEC},
+    implied_options=lambda options, quantize: {"spec": extended(options["spec"], quantize)},
     hardware_option="spec",
     remedies=(int64_passes,),
     last_remedies=(_other_profiles,),

@@ -47,7 +47,6 @@ _OPTIONS = {
 _RESTRICTIONS = {
     "downcast_64_bit": (True, "the GPU computes 64-bit tensors in 32 bits"),
     "skip_bool_tensors": (False, "the GPU must support 8-bit storage"),
-    "require_dynamic_shapes": (False, "operators that cannot be resized go to the GPU too"),
     "small_texture_limits": (False, "the GPU must support large textures"),
 }
 
@@ -96,6 +95,7 @@ BACKEND = Backend(
     schemes={"int8": ("float", "dynamic"), "int4": ("dynamic", "float")},
     per_tensor=False,
     options=_OPTIONS,
+    dynamic_options={"require_dynamic_shapes": True},
     public_options=lambda options: {
         name: options[name] for name in options if not name.startswith("nn_module_")
     },

@@ -1,9 +1,11 @@
 """How a model is exported for XNNPACK."""
 
+import importlib.metadata
+
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
-from executorch.backends.xnnpack.utils.configs import get_xnnpack_edge_compile_config
+from executorch.backends.xnnpack.utils.configs import get_transform_passes, get_xnnpack_edge_compile_config
 from executorch.exir.lowered_backend_module import LoweredBackendModule
 
 from lowercheck.backends.base import Options
@@ -13,6 +15,8 @@ from lowercheck.worker.flow import Recipe
 
 def recipe(options: Options, quantize: Quantize | None) -> Recipe:
     made: Recipe = {"partitioner": [XnnpackPartitioner()], "edge_config": get_xnnpack_edge_compile_config()}
+    if not importlib.metadata.version("executorch").startswith("1.4."):  # whose own script leaves them out
+        made["passes"] = get_transform_passes()
     if quantize:
         narrow = {"weight_qmin": -8, "weight_qmax": 7} if quantize.weights == "int4" else {}
         config = xnnpack_quantizer.get_symmetric_quantization_config(

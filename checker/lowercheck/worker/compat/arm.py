@@ -8,6 +8,11 @@ SERIALISE = "executorch.backends.arm.tosa.backend:TOSABackend._preprocess"
 LATE_IMPORTS = ("executorch.backends.arm._passes", "executorch.backends.arm.operators")
 
 
+def settle_pipeline(spec: object) -> None:
+    """Quantising does this, and a partitioner made afterwards writes the result into the program."""
+    spec._get_pass_pipeline_config()  # type: ignore[attr-defined]
+
+
 def tosa_graph(delegate: LoweredBackendModule, spec_class: type) -> bytes:
     """The graph that a backend which builds on TOSA gave to its compiler."""
     from executorch.backends.arm.tosa.backend import TOSABackend

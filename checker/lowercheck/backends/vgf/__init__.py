@@ -1,0 +1,1 @@
+"""Arm's VGF: TOSA graphs that run through Vulkan."""
