@@ -39,6 +39,10 @@ class Runtime:
         """What ExecuTorch's runtime runs its delegates on here, in words. None if it cannot."""
         return f"the host runtime's {backend_id}" if runtime.is_available(backend_id) else None
 
+    def lacks(self, backend_id: str) -> str | None:
+        """Where `device` has none and the user could change that: what is missing, and how to get it."""
+        return None
+
     def last_step(self, backend_id: str) -> str:
         """The name under which a mismatch in a delegate that really ran is reported."""
         return f"{backend_id} serialisation"

@@ -43,7 +43,8 @@ class ProgramCheck:
 
     def run(self) -> None:
         tally, script, shipped = self._tally, self._script, self._shipped
-        tally.gaps += filter(None, [shipped.probe(), *script.gaps])
+        lacking = [each.runtime.lacks(each.lowered.backend_id) for each in shipped.stood_in]
+        tally.gaps += filter(None, [*lacking, shipped.probe(), *script.gaps])
         tally.facts.evidence, tally.facts.ran_on = shipped.evidence()
         is_spoilt = bool(tally.facts.faults)  # by a pass before quantisation
         for fault in script.faults:
