@@ -1,7 +1,7 @@
 variants:
-  vgf:
+  own-vgf:
     recipe: recipe.py:vgf
 models:
   keyword_spotter:
     factory: ../models.py:keyword_spotter
-    targets: [vgf]
+    targets: [own-vgf]

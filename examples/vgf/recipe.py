@@ -1,4 +1,4 @@
-"""Arm's VGF backend, which lowercheck does not build in. It needs `pip install 'executorch[vgf]'`."""
+"""A recipe for Arm's VGF, like the built-in `vgf-int`. It needs `pip install 'executorch[vgf]'`."""
 
 from typing import Any
 

@@ -19,6 +19,7 @@ from lowercheck.worker.compat.releases import TORCH_FOR
 
 needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 VELA = 'ethos-u-vela; extra == "ethos-u"'
+CONVERTER = 'ai_ml_sdk_model_converter; extra == "vgf"'
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,8 @@ def index(wheelhouse):
     wheels.add(wheelhouse, "executorch", "1.4.1", [VELA])
     wheels.add(wheelhouse, "executorch", "1.5.1", [VELA])
     wheels.add(wheelhouse, "executorch", "1.6.0", [VELA, "torch==2.15.0"])
-    wheels.add(wheelhouse, "executorch", "1.7.0", [VELA, "torch==2.16.0"])
+    wheels.add(wheelhouse, "executorch", "1.7.0", [VELA, CONVERTER, "torch==2.16.0"])
+    wheels.add(wheelhouse, "ai-ml-sdk-model-converter", "0.11")
     wheels.add(wheelhouse, "ethos-u-vela", "5.0")
     return wheels.offline(wheelhouse)
 
@@ -144,6 +146,15 @@ def test_another_release_than_the_repos_is_not_added_silently(source, pin, messa
 def test_arms_tools_are_left_out_on_a_python_that_is_too_new(source):
     environment = environment_with()._replace(python_version=[3, 14])
     assert large_packages(installed(environment, source, "ethos-u55")) == ["1.7.0", "2.16.0", None]
+
+
+@needs_uv
+@pytest.mark.parametrize("present", [[], ["executorch==1.7.0"]])
+def test_vgf_brings_its_converter_and_a_driver(source, present, monkeypatch):
+    asked = []
+    monkeypatch.setattr(install, "add_system_packages", asked.extend)
+    assert "ai-ml-sdk-model-converter" in installed(environment_with(*present), source, "vgf").versions
+    assert "mesa-vulkan-drivers" in asked
 
 
 def test_an_unknown_torch_is_not_replaced():

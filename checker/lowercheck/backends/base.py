@@ -23,6 +23,7 @@ class Tools(NamedTuple):
     extra: str  # ExecuTorch's extra that installs them
     modules: tuple[str, ...]
     newest_python: tuple[int, int]  # that they are published for
+    system_packages: tuple[str, ...] = ()  # Debian's and Ubuntu's, with which its programs run on the host
 
 
 class Backend(NamedTuple):

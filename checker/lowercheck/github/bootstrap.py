@@ -26,7 +26,7 @@ class Environment(NamedTuple):
     python_version: list[int]
     versions: dict[str, str]
     lowercheck: str | None  # the package's folder
-    arm_tools: list[str]  # the requirements of its ExecuTorch's `ethos-u` extra
+    extras: dict[str, list[str]]  # the requirements of each of its ExecuTorch's extras
     read_only: bool  # it belongs to the system, or to another user
     site_folders: list[str]
 
@@ -34,6 +34,10 @@ class Environment(NamedTuple):
 def describe() -> Environment:
     found = {project_name(each.name): each for each in reversed(list(metadata.distributions())) if each.name}
     requirements = (found["executorch"].requires or []) if "executorch" in found else []
+    extras: dict[str, list[str]] = {}
+    for line in requirements:
+        for extra in re.findall(r"extra == .([\w-]+)", line):
+            extras.setdefault(project_name(extra), []).append(line.partition(";")[0])
     spec = util.find_spec("lowercheck")
     managed = (
         sys.prefix == sys.base_prefix and Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED").exists()
@@ -43,7 +47,7 @@ def describe() -> Environment:
         python_version=list(sys.version_info[:2]),
         versions={name: each.version for name, each in found.items()},
         lowercheck=str(Path(spec.origin).parent) if spec and spec.origin else None,
-        arm_tools=[line.partition(";")[0] for line in requirements if re.search("extra == .ethos.u", line)],
+        extras=extras,
         read_only=managed or not os.access(sysconfig.get_path("purelib"), os.W_OK),
         site_folders=[entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))],
     )

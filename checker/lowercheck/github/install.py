@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from lowercheck.backends import BACKENDS
+from lowercheck.backends.base import Tools
 from lowercheck.config.plan import Plan
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import SetupError
@@ -15,6 +16,7 @@ from lowercheck.github.bootstrap import Environment, Installer, has_lowercheck, 
 from lowercheck.github.history import is_tracked
 from lowercheck.github.pins import find_pins
 from lowercheck.github.runner import say
+from lowercheck.github.system_packages import add_system_packages
 from lowercheck.worker.compat.releases import TORCH_FOR, series
 
 NEVER_MOVED = ("executorch", "torch", "torchao")
@@ -42,7 +44,9 @@ def install(
         _respect_pins(plan, release, f"{environment.python} has", warn_only=chosen)
     elif release := missing.get("executorch"):
         _respect_pins(plan, release, f"{environment.python} has none, so the Action would add")
-    wanted = [] if light else requirements(environment, missing, _needs_arm_tools(plan, environment))
+    tools = [] if light else _needed_tools(plan, environment)
+    add_system_packages(name for each in tools for name in each.system_packages)
+    wanted = requirements(environment, missing, sorted({each.extra for each in tools}))
     current = has_lowercheck(environment, source)
     if current and not wanted:
         return environment.python
@@ -98,11 +102,12 @@ def missing_releases(versions: dict[str, str]) -> dict[str, str]:
     )
 
 
-def requirements(environment: Environment, missing: dict[str, str], arm: bool) -> list[str]:
+def requirements(environment: Environment, missing: dict[str, str], extras: list[str]) -> list[str]:
     """Arm's tools pin numpy and flatbuffers, so they come only for a config that needs them."""
-    wanted = [f"{name}[ethos-u]" if arm and name == "executorch" else name for name in missing]
-    if arm and any(project_name(tool) not in environment.versions for tool in environment.arm_tools):
-        wanted += environment.arm_tools
+    wanted = [f"{name}[{','.join(extras)}]" if extras and name == "executorch" else name for name in missing]
+    tools = [tool for extra in extras for tool in environment.extras.get(extra, [])]
+    if any(project_name(tool) not in environment.versions for tool in tools):
+        wanted += dict.fromkeys(tools)
     return wanted
 
 
@@ -114,10 +119,10 @@ def _add_with_torch(installer: Installer, *arguments: str | Path) -> None:
         installer.add(*arguments)
 
 
-def _needs_arm_tools(plan: Plan, environment: Environment) -> bool:
-    """False too on a Python that they have no build for: checking such a target then says which it needs."""
+def _needed_tools(plan: Plan, environment: Environment) -> list[Tools]:
+    """None on a Python that they have no build for: checking such a target then says which it needs."""
     used = (BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners)
-    return any(tools and tuple(environment.python_version) <= tools.newest_python for tools in used)
+    return [tools for tools in used if tools and tuple(environment.python_version) <= tools.newest_python]
 
 
 def _describe(python: str) -> Environment:

@@ -1,5 +1,8 @@
 """How a model is exported for VGF: to the same bytes as by Arm's aot_arm_compiler."""
 
+import os
+import sysconfig
+
 import torch
 from executorch.backends.arm.quantizer import VgfQuantizer
 from executorch.backends.arm.vgf import VgfCompileSpec, VgfPartitioner
@@ -18,6 +21,8 @@ __all__ = ["check", "recipe", "replay", "warm"]
 
 def check(options: Options) -> None:
     check_known(options.keys() - {"vgf_spec"}, VgfCompileSpec)
+    # ExecuTorch 1.4 looks for the converter on the PATH alone, and the environment may not be activated.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
 
 
 def recipe(options: Options, quantize: Quantize | None) -> Recipe:

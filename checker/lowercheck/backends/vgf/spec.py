@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lowercheck.backends.base import Backend, Options, Target
 from lowercheck.backends.remedy import Offer, options_of, troubles
 from lowercheck.backends.tosa.spec import SCHEMES, SPEC, TOOLS, extended, int64_passes, needs_quantization
+from lowercheck.backends.vulkan.drivers import SOFTWARE_DRIVER
 from lowercheck.config import forms
 from lowercheck.config.plan import Pair, Partitioner, Quantize
 from lowercheck.results import Result
@@ -49,5 +50,7 @@ BACKEND = Backend(
     },
     remedies=(int64_passes,),
     last_remedies=(_both_profiles,),
-    tools=TOOLS._replace(extra="vgf", modules=(*TOOLS.modules, "model_converter")),
+    tools=TOOLS._replace(
+        extra="vgf", modules=(*TOOLS.modules, "model_converter"), system_packages=SOFTWARE_DRIVER
+    ),
 )

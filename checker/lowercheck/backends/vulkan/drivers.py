@@ -1,4 +1,4 @@
-"""The Vulkan drivers of a Linux machine. It imports no torch."""
+"""The Vulkan drivers of a Linux machine."""
 
 import json
 import os
