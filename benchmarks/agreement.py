@@ -19,7 +19,9 @@ def disagreements(ours: list[Row], stock: list[Row], *, hashes: bool = True) -> 
         result = by_pair.get((row["model"], row["target"]))
         mine = _as_stock_row(result) if result else {}
         row = row | {"outside": _bare(row.get("outside"))}
-        for key in ("stage", "error", "partitions", "outside", *["pte_sha256"] * hashes):
+        # Ethos-U's bytes are those of Arm's own script, which the tests compare them with.
+        same_bytes = hashes and not row["target"].startswith("ethos-")
+        for key in ("stage", "error", "partitions", "outside", *["pte_sha256"] * same_bytes):
             if mine.get(key) != row.get(key):
                 found.append(f"{row['model']}/{row['target']}: {key} is {mine.get(key)}, not {row.get(key)}")
     return found

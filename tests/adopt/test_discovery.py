@@ -96,6 +96,7 @@ def test_arguments_come_from_a_call_or_are_asked_for(found):
     [
         (net(layer="nn.Sequential(nn.Conv1d(c, 2, 3), nn.Linear(9, 1))", parameters="c=40"), [[1, 40, 128]]),
         (net(layer="nn.Conv2d(1, 2, 3)") + "Net()(torch.randn(8, 1, 28, 28))", [[1, 1, 28, 28]]),
+        (net(layer="[nn.Conv1d(2 if i == 0 else 9, 9, 3) for i in range(4)]"), [[1, 2, 128]]),
         (net(layer="[conv3x3(), nn.Linear(9, 1)]"), [[1, 3, 224, 224]]),
         (net("Block", "nn.Linear(n, n)", "n") + net(layer="Block(12)"), [[1, 12]]),
         (net(layer="timm.create_model('x')"), [[1, 3, 224, 224]]),

@@ -153,9 +153,20 @@ def _first_layer(values: Values, model: Code, depth: int = 0) -> Guess | None:
     used.sort(key=lambda call: (call.end_lineno, call.end_col_offset))  # inner calls run first
     start = next((at for at, call in enumerate(used) if ast.unparse(call.func).startswith("self.")), 0)
     layers = module.assignments[code].get(dotted(used[start].func), [])[:1] if used else []
-    guess = _input_of(values, module, [*layers, code], _arguments(values, model), depth)
+    known = dict.fromkeys(_counters(code), 0) | _arguments(values, model)
+    guess = _input_of(values, module, [*layers, code], known, depth)
     adds_channel = any(getattr(call.func, "attr", "") == "unsqueeze" for call in used[:start])
     return guess[:1] + guess[2:] if adds_channel and isinstance(guess, list) and guess[1] == 1 else guess
+
+
+def _counters(code: ast.AST) -> Iterator[str]:
+    """The variables of loops that count from 0. The first layer is built in their first round."""
+    for loop in (node for node in ast.walk(code) if isinstance(node, ast.For | ast.comprehension)):
+        match loop.iter, loop.target:
+            case ast.Call(ast.Name("range"), [_]), ast.Name(name):
+                yield name
+            case ast.Call(ast.Name("enumerate"), [_], []), ast.Tuple([ast.Name(name), *_]):
+                yield name
 
 
 def _input_of(

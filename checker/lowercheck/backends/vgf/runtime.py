@@ -38,7 +38,7 @@ RUNTIME = _Vgf()
 
 @functools.cache
 def _start(backend_id: str) -> str | None:
-    """Says what is missing, if anything. Vulkan's threads do not survive a fork, so only a pair may call it."""
+    """Says what is missing. Only for a pair's own process, since Vulkan's threads do not survive a fork."""
     if sys.platform != "linux":
         return "lowercheck sets up its emulation layers only on Linux"
     if not runtime.is_registered(backend_id):

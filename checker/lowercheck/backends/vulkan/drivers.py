@@ -33,7 +33,7 @@ def manifests() -> list[Path]:
 
 
 def note_drivers() -> None:
-    """The loader reads them natively. Read from Python too, they become part of what a cached result rests on."""
+    """The cache cannot see the loader read these files, so they are read from Python too."""
     for manifest in manifests():
         with suppress(OSError, ValueError, LookupError, TypeError):
             (manifest.parent / json.loads(manifest.read_bytes())["ICD"]["library_path"]).stat()
