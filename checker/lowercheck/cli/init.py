@@ -2,16 +2,27 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import click
 
 from lowercheck.adopt.writing import write_config, write_hook, write_schema, write_workflow
-from lowercheck.backends import TARGETS
+from lowercheck.backends import BACKENDS, TARGETS
 from lowercheck.config.load import CONFIG_NAMES, absolute, config_in
 from lowercheck.config.names import folded, unknown
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
+
+
+def _default_targets() -> list[str]:
+    """Those whose tools exist for this Python."""
+    return [
+        name
+        for name in ("vulkan", "tosa-fp")
+        for each in BACKENDS.values()
+        if name in each.targets and (not each.tools or sys.version_info[:2] <= each.tools.newest_python)
+    ]
 
 
 @click.command("init")
@@ -48,7 +59,7 @@ def command(config: Path, targets: tuple[str, ...], workflow: bool, hook: bool, 
 
     is_new = not os.path.lexists(config)
     if is_new:
-        chosen = list(dict.fromkeys(map(folded, targets))) or ["vulkan", "tosa-fp"]
+        chosen = list(dict.fromkeys(map(folded, targets))) or _default_targets()
         click.echo("\n".join(write_config(config, chosen, schema)))
     elif extras:
         click.echo(f"Kept {shown(config)}, which already exists.")

@@ -60,10 +60,17 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
             if folder is None or arguments[folder] in (None, -1):
                 before("." if arguments[path] is None else arguments[path], use)
 
-    def looking(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        if args and not getattr(state, "busy", False) and kwargs.get("dir_fd") is None:
-            before(args[0], Use.LOOK)
-        return function(*args, **kwargs)
+    class Looking:
+        """Like the native function, and unlike `partial` from Python 3.14, it never becomes a method."""
+
+        def __init__(self, function: Callable[..., Any]) -> None:
+            self._function = function
+            functools.update_wrapper(self, function)
+
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            if args and not getattr(state, "busy", False) and kwargs.get("dir_fd") is None:
+                before(args[0], Use.LOOK)
+            return self._function(*args, **kwargs)
 
     with unwatched():
         guard.mirror.expect_unseen_reads()
@@ -73,7 +80,7 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
     for module in (os, sys.modules[os.name]):
         for name in _UNAUDITED:
             stock = getattr(module, name)
-            setattr(module, name, functools.update_wrapper(functools.partial(looking, stock), stock))
+            setattr(module, name, Looking(stock))
             for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                 if stock in supporting:
                     supporting.add(getattr(module, name))
