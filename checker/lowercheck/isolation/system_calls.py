@@ -100,8 +100,12 @@ def be_watched(folder: str) -> bool:
             with _address(folder) as address:
                 connection.connect(address)
             listener = _install_filter()
-            socket.send_fds(connection, [b"."], [listener])
-            os.close(listener)
+            try:  # nobody answers for a path until this is sent, and `send_fds` may import a module
+                connection.sendmsg(
+                    [b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))]
+                )
+            finally:
+                os.close(listener)
         os.stat(_PROBE)
     except OSError as error:
         return error.errno == _PROBE_ANSWER
