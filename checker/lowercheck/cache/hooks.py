@@ -20,6 +20,7 @@ from lowercheck.ownership import is_installed
 _INTROSPECTION = ("importlib.metadata", "inspect", "traceback", "warnings")
 _PATH_SCANNERS = ("importlib_metadata", "pkg_resources")
 _TOOLCHAIN = ("executorch.", "ethosu.")
+_OWN_TOOLS = ("lowercheck.backends.", "lowercheck.worker.verify.runner")  # a runner's files are noted
 _MACHINE_PROBES = ("platform", "ctypes.util", "uuid")
 # What a call of `stat` tells whoever asked for these. For any other function, whether the file exists.
 _REVEALED = {None: "status", "getsize": "size"} | dict.fromkeys(
@@ -157,7 +158,11 @@ class _Hooks:
 
     def ran(self, program: object, arguments: object = (), *__: object) -> None:
         caller = Caller()
-        if self._tracker.libraries_only or caller.through(*_MACHINE_PROBES):
+        if (
+            self._tracker.libraries_only
+            or caller.through(*_MACHINE_PROBES)
+            or caller.module.startswith(_OWN_TOOLS)
+        ):
             return
         # Their own tools, such as flatc, come with their release. A compiler reads the user's headers.
         is_own = caller.module.startswith(_TOOLCHAIN) or (caller.is_infrastructure and caller.acts_alone)

@@ -63,6 +63,7 @@ def pipeline_of(
         passes=settings.get("passes", ()),
         setup=settings.get("setup", ()),
         numerics=settings.get("numerics", True),
+        runner=settings.get("runner") or (),
         kernels=settings.get("kernels", ()),
         tolerance=Tolerance(**settings.get("tolerance", {})),
     )

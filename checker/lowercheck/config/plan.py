@@ -98,6 +98,7 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     passes: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()  # files or modules to import, or functions to call, that register patterns
     numerics: bool = True
+    runner: tuple[str, ...] = ()  # a command that takes executor_runner's flags
     kernels: tuple[str, ...] = ()  # as in the policy: the check runs these operators on torch
     tolerance: Tolerance = field(default_factory=Tolerance)
 

@@ -3,6 +3,7 @@
 import math
 import posixpath
 import re
+import shlex
 from typing import Any
 
 from lowercheck.config import forms
@@ -88,6 +89,19 @@ def _argument(node: Node, key: str) -> Any:
     return None if node.value == "None" else node.value  # Python's spelling, as with True and False
 
 
+def _words(text: str, node: Node) -> tuple[str, ...]:
+    try:
+        first, *rest = shlex.split(text)
+    except ValueError as error:
+        raise node.error(f"{quoted(text)} cannot be split into a command's words") from error
+    if "/" in first and not posixpath.isabs(first):
+        existing_file(first, node)
+    elif (node.path.parent / first).is_file():
+        first = posixpath.join(".", first)
+    return first, *rest
+
+
+COMMAND = forms.converted(forms.text("a command"), _words)
 PATH = forms.converted(forms.text("a path"), lambda path, _: _tidy(path))
 REFERENCE = _code(needs_name=True)
 IMPORTABLE = _code(needs_name=False)

@@ -65,9 +65,7 @@ class NumericCheck:
                 return Numerics(reason="the model has an operator that only your own kernel can run")
             snapshots = {name: _first(track) for name, track in self._tracks.items()}
             reference = Reference(snapshots, self._slots, self._script.start)
-            ProgramCheck(
-                tally, self._script, reference, shipped, self._settings.tolerance, self._quantized
-            ).run()
+            ProgramCheck(tally, self._script, reference, shipped, self._settings, self._quantized).run()
         return tally.numerics()
 
     def _check_float(self, name: str, track: Track) -> None:

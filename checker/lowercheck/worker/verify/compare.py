@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.worker.verify.outputs import Outputs, is_update
+from lowercheck.worker.verify.outputs import UNSEEN, Outputs, is_update
 
 # A share of the output's peak, for the least precise dtype in the graph.
 RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
@@ -70,7 +70,7 @@ class Judge:
         found = [
             self._difference(name, _tensor(expected), _tensor(actual[name]))
             for name, expected in self.expected.items()
-            if name in actual
+            if actual.get(name, UNSEEN) is not UNSEEN
             and name not in self.ignored
             and isinstance(expected, torch.Tensor | int | float)
         ]

@@ -12,6 +12,7 @@ T = TypeVar("T")
 # Under "output 0", "output 1", ... and, for what it updates in place, "buffer NAME" or "updated input 0"
 Outputs = dict[str, Any]
 Buffers = dict[str, Tensor]  # by their names in one method
+UNSEEN = object()  # a result that cannot be had
 
 
 def is_update(name: str) -> bool:

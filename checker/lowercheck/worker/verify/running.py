@@ -1,13 +1,13 @@
 """Making a model's calls of its emitted program, and holding each against the model."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from torch import Tensor
 
-from lowercheck.config.plan import Tolerance
+from lowercheck.config.plan import Pipeline
 from lowercheck.results import Fault
 from lowercheck.worker import graphs, locations
 from lowercheck.worker.compat.runtime import Aborted
@@ -18,6 +18,7 @@ from lowercheck.worker.verify.compare import Judge, distance, peak_of
 from lowercheck.worker.verify.interpreter import Unrunnable
 from lowercheck.worker.verify.outputs import Outputs
 from lowercheck.worker.verify.reference import Reference, Scene
+from lowercheck.worker.verify.runner import Runner, Session
 from lowercheck.worker.verify.search import Point
 from lowercheck.worker.verify.shipped import Running, Shipped
 from lowercheck.worker.verify.tally import Tally
@@ -31,14 +32,15 @@ class ProgramCheck:
         script: Script,
         reference: Reference,
         shipped: Shipped,
-        tolerance: Tolerance,
+        settings: Pipeline,
         quantized: Mapping[str, frozenset[str]],
     ) -> None:
         """`quantized` has the methods that were quantised on the way, with what they updated before."""
         self._tally, self._script, self._reference, self._shipped = tally, script, reference, shipped
-        self._tolerance, self._quantized, self._graphs = tolerance, quantized, shipped.graphs
+        self._tolerance, self._quantized, self._graphs = settings.tolerance, quantized, shipped.graphs
         self._lapses = list(buffers.lapses(reference, shipped))
         self._lapsing = buffers.lapsing(reference, self._lapses)
+        self._runner = Runner(settings.runner, shipped, reference) if settings.runner else None
         self._vacuous: dict[str, str | None] = {}  # why agreeing proves little, in each call of a method
 
     def run(self) -> None:
@@ -55,20 +57,34 @@ class ProgramCheck:
             self._check_updates(method)
         for session in script.sessions:
             calls = [call for call in session if call.method in self._reference.snapshots]
-            # A program can have state that its model has not, and a real run costs little.
-            self._run_session(
-                calls * 2 if len(calls) == 1 == len(script.calls) and not shipped.stood_in else calls
-            )
+            if self._runner:
+                calls = self._left_by(self._runner, calls)
+            elif len(script.calls) == 1 and not shipped.stood_in:
+                calls *= 2  # a program can have state that its model has not, and a real run costs little
+            self._run_session(calls, self._load)
         self._conclude()
         if is_spoilt:
             tally.facts.checked_through = None
 
-    def _run_session(self, calls: list[Call]) -> None:
+    def _left_by(self, runner: Runner, calls: list[Call]) -> list[Call]:
+        """Makes the calls that the runner can carry, and returns those to make here."""
+        tally, (carried, why) = self._tally, runner.carried(calls)
+        tally.gaps += filter(None, [why, runner.gap])
+        if carried:
+            tally.facts.evidence, tally.facts.ran_on = "ran", runner.name
+            try:
+                with runner.session() as session:
+                    self._run_session(carried, lambda: session)
+            except Aborted as abort:
+                tally.add(faults.aborts(tally.ownership, carried[-1], abort, None))
+        return calls if why and self._script.start else [call for call in calls if call not in carried]
+
+    def _run_session(self, calls: list[Call], load: Callable[[], Running | Session | None]) -> None:
         running = None
         for index, call in enumerate(calls):
             self._tally.announce(call)
             with self._tally.guarding(call):
-                if not (running := running or self._load()):
+                if not (running := running or load()):
                     return
                 if not self._make(running, calls[: index + 1]):
                     running = None
@@ -82,7 +98,7 @@ class ProgramCheck:
             self._tally.add(faults.does_not_load(abort))
             return None
 
-    def _make(self, running: Running, calls: list[Call]) -> bool:
+    def _make(self, running: Running | Session, calls: list[Call]) -> bool:
         """Whether the program got through the last of `calls`."""
         tally, call, scene = self._tally, calls[-1], self._reference.scene(calls)
         for partition in self._shipped.stood_in:
@@ -111,7 +127,7 @@ class ProgramCheck:
         else:
             inner = [tensor for partition in self._shipped.stood_in for tensor in partition.layers]
             Verdict(tally, judge, scene, actual).reach(
-                partial(self._timeline, scene, actual), self._graphs, inner
+                partial(self._timeline, scene, actual, isinstance(running, Session)), self._graphs, inner
             )
         return True
 
@@ -145,7 +161,7 @@ class ProgramCheck:
                 )
         return None
 
-    def _timeline(self, scene: Scene, actual: Outputs) -> list[Point]:
+    def _timeline(self, scene: Scene, actual: Outputs, is_elsewhere: bool) -> list[Point]:
         """The graphs, and then the program as the runtime takes over more and more of it."""
         shipped, method = self._shipped, scene.call.method
         with contextlib.suppress(Unrunnable, Aborted):  # it settles how far each partition's graphs run
@@ -169,10 +185,11 @@ class ProgramCheck:
                 )
         module = shipped.manager.exported_program(method).graph_module
         branch = next(filter(graphs.branches, reversed(module.graph.nodes)), None)
-        return [*points, Point("memory planning", lambda: actual, "memory-plan", branch)]
+        points.append(Point("memory planning", partial(self._replay, scene, None), "memory-plan", branch))
+        return [*points, Point("the runner", lambda: actual)] if is_elsewhere else points
 
-    def _replay(self, scene: Scene, on_torch: frozenset[str]) -> Outputs:
-        running = self._shipped.load(on_torch=on_torch, spread=True)
+    def _replay(self, scene: Scene, on_torch: frozenset[str] | None) -> Outputs:
+        running = self._shipped.load(on_torch=on_torch, spread=on_torch is not None)
         return [running.call(call) for call in (*scene.earlier, scene.call)][-1]
 
     def _of_size(self, call: Call, fault: Fault) -> Fault:
@@ -219,6 +236,9 @@ class ProgramCheck:
     def _conclude(self) -> None:
         tally, shipped = self._tally, self._shipped
         tally.gaps += filter(None, self._vacuous.values())
+        if self._runner and tally.facts.ran_on == self._runner.name:
+            tally.facts.checked_through = tally.facts.ran_on
+            return
         partitions = list(dict.fromkeys(shipped.stood_in))
         for partition in partitions:
             with tally.guarding(None):

@@ -110,6 +110,8 @@ class _Writer:
             self._script.sessions[0].append(call)
         self._changed |= self._state.changed_tensors()
         self._find_dropped_state(self._script.sessions[0])
+        for call in examples[1:]:  # an app may begin with any method
+            self._try(replace(call, origin="the example inputs, on a fresh program"))
 
     def _add_samples(self, samples: list[Call]) -> None:
         if not samples:

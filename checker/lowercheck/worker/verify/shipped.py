@@ -103,6 +103,11 @@ class Shipped:
             return Running(self, self.manager.buffer, {})
         return Running(self, *self._edited(self.on_torch if on_torch is None else on_torch, spread))
 
+    def named(self, method: str, given: list[Any]) -> Outputs:
+        specs = self.manager.exported_program(method).graph_signature.output_specs
+        updates = len(given) - sum(spec.kind.name == "USER_OUTPUT" for spec in specs)
+        return outputs.numbered(given[updates:]) | outputs.updated_inputs(given[:updates])
+
     def failing_node(self, method: str, abort: Aborted) -> Node | None:
         found = _INSTRUCTION.search(f"{abort}\n{abort.log}")
         nodes = self.nodes[method]
@@ -211,7 +216,7 @@ class Running:
         torch.manual_seed(0)
         plan, run = self._shipped.plans[call.method], functools.partial(self._loaded.run, call.method)
         inputs = [
-            _laid_out(plan.values[key].val, value)
+            laid_out(plan.values[key].val, value)
             for key, value in zip(plan.inputs, call.inputs, strict=False)
         ]
         edited = self._edited.get(call.method)
@@ -219,12 +224,10 @@ class Running:
             given = outputs.copied(edited.call(run, inputs) if edited else run(inputs))
         except Misfit as error:
             raise Aborted(f"a delegate disagrees with its call: {error}") from error
-        specs = self._shipped.manager.exported_program(call.method).graph_signature.output_specs
-        updates = len(given) - sum(spec.kind.name == "USER_OUTPUT" for spec in specs)
-        return outputs.numbered(given[updates:]) | outputs.updated_inputs(given[:updates])
+        return self._shipped.named(call.method, given)
 
 
-def _laid_out(planned: schema.KernelTypes, value: Any) -> Any:
+def laid_out(planned: schema.KernelTypes, value: Any) -> Any:
     """A copy, with its bytes in the order that the program was exported for."""
     if not isinstance(planned, schema.Tensor) or not isinstance(value, Tensor):
         return value
