@@ -37,6 +37,13 @@ def scratch():
     return Net(lambda net, x: net.head(net.last.copy_(x)) + 1, last=torch.ones(1, 8)), (row(),)
 
 
+def late_alarm():
+    def step(net, x):
+        return net.head(x) + (net.count.add_(1) > 100)
+
+    return Net(step, count=torch.full((1,), 50.0)), (row(),)
+
+
 class Notebook(Net):
     def write(self, x):
         self.notes.add_(self.head(x))  # notebook

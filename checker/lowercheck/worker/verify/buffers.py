@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from lowercheck.worker.verify.calls import Slot
+from lowercheck.worker.verify.calls import Call, Slot
+from lowercheck.worker.verify.outputs import same
 from lowercheck.worker.verify.reference import Reference
 from lowercheck.worker.verify.shipped import SHARED, Shipped
 
@@ -76,6 +77,16 @@ def lapsing(reference: Reference, found: Sequence[Lapse]) -> Reference:
     start |= {slots[lapse.method][lapse.name]: lapse.start for lapse in found if lapse.start is not None}
     forgotten = frozenset((lapse.method, lapse.name) for lapse in found if lapse.kind == "lost-update")
     return Reference(reference.snapshots, slots, start, forgotten)
+
+
+def lingering(reference: Reference, found: Sequence[Lapse], calls: Sequence[Call]) -> Iterator[str]:
+    """In words, the lapses that changed no result but have left a buffer wrong, for a later call to read."""
+    for lapse in {lapse.kind: lapse for lapse in reversed(found)}.values():
+        alike = lapsing(reference, [each for each in found if each.kind == lapse.kind])
+        after = [*calls, *(call for call in calls if call.method == lapse.method)][: len(calls) + 1]
+        right, wrong = reference.scene(after).state, alike.scene(after).state
+        if names := [name for name in right if not same(right[name], wrong[name])]:
+            yield f"buffer `{names[0]}` differs from the model's ({lapse.kind}), but no call showed it"
 
 
 def telling(found: Sequence[Lapse], shows: Callable[[list[Lapse]], bool]) -> Iterator[list[Lapse]]:

@@ -46,7 +46,7 @@ class ProgramCheck:
     def run(self) -> None:
         tally, script, shipped = self._tally, self._script, self._shipped
         lacking = [each.runtime.lacks(each.lowered.backend_id) for each in shipped.stood_in]
-        tally.gaps += filter(None, [*lacking, shipped.probe(), *script.gaps])
+        tally.gaps += filter(None, [*([] if self._runner else lacking), shipped.probe(), *script.gaps])
         tally.facts.evidence, tally.facts.ran_on = shipped.evidence()
         is_spoilt = bool(tally.facts.faults)  # by a pass before quantisation
         for fault in script.faults:
@@ -236,6 +236,9 @@ class ProgramCheck:
     def _conclude(self) -> None:
         tally, shipped = self._tally, self._shipped
         tally.gaps += filter(None, self._vacuous.values())
+        if self._lapses and not tally.facts.faults:
+            with tally.guarding(None):
+                tally.gaps += buffers.lingering(self._reference, self._lapses, self._script.sessions[0])
         if self._runner and tally.facts.ran_on == self._runner.name:
             tally.facts.checked_through = tally.facts.ran_on
             return
