@@ -108,7 +108,7 @@ def test_sharing_does_not_reach_a_constant_copy_in_a_delegate(check):
     ("model", "gap"),
     [
         ("gate_out_of_reach", "no input was found for the true side of the branch at models.py:"),
-        ("late_alarm", "the program's buffer `count` is not the model's (lost-start-value)"),
+        ("late_alarm", "buffer `count` differs from the model's (lost-start-value)"),
         ("countless_frames", "`frames` at 2000000 is too costly to run, so `frames` at "),
         ("tokens", "`length` at 40 is refused by the model itself, so `length` at 21 was tried instead"),
     ],
