@@ -10,8 +10,7 @@ import click
 
 from lowercheck import api
 from lowercheck.cache.dependencies import UNKNOWABLE, Observer
-from lowercheck.cache.digests import Digests
-from lowercheck.cache.store import Store, cache_folder
+from lowercheck.cache.digests import digest_of
 from lowercheck.config.load import load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
@@ -59,7 +58,6 @@ class Watched:
 
     def __init__(self, config: Path) -> None:
         self._config = f"file:{config}"
-        self._digests = Digests(Store(cache_folder(config.parent)), str(config.parent))
         self._project = Project(folder=str(config.parent), root=str(config.parent), python_path=())
         self._seen: Layer = {self._config: UNKNOWABLE}
         self._streaks: dict[str, int] = {}
@@ -89,7 +87,7 @@ class Watched:
         return [key for key, value in self._values(self._seen).items() if value != self._seen[key]]
 
     def _values(self, keys: Iterable[str]) -> Layer:
-        observer = Observer(self._project, {}, self._digests)
+        observer = Observer(self._project, {}, digest_of)
         return {key: observer.value(key) for key in keys}
 
 
