@@ -9,6 +9,7 @@ from lowercheck.config.forms import Form
 from lowercheck.config.plan import Partitioner, Quantize
 
 Options = dict[str, Any]
+Meta = Mapping[str, Any]
 
 
 class Target(NamedTuple):
@@ -46,6 +47,10 @@ class Backend(NamedTuple):
     public_options: Callable[[Options], Options] = dict  # those that a reproducer may show to others
     remedies: tuple[Remedy, ...] = ()  # tried before the general ones
     last_remedies: tuple[Remedy, ...] = ()  # and after them
+    # From a node's `meta`: where its passes have placed the tensor, and whether they folded quantisation in.
+    layout: Callable[[Meta], object] | None = None
+    is_folded: Callable[[Meta], bool] | None = None
+    shape_only_prefix: str | None = None  # of its operators that give uninitialised tensors on the CPU
     has_estimates: bool = False  # of memory and cycles, from its compiler
     tools: Tools | None = None
     hooked_module: str | None = None  # once this is imported, the observer installs the folder's `hooks.py`

@@ -43,9 +43,10 @@ def mutates(target: object) -> bool:
     return schema is not None and schema.is_mutable
 
 
-def aliases(target: Any) -> bool:
+def aliases(target: object) -> bool:
     """Whether the operator may return a view of an argument."""
-    return hasattr(target, "_schema") and any(value.alias_info for value in target._schema.returns)
+    schema = schema_of(target)
+    return schema is not None and any(value.alias_info for value in schema.returns)
 
 
 def attribute(node: Node) -> Any:

@@ -86,17 +86,17 @@ def _reference_model() -> ModuleType | None:
         return None
 
 
-def _memory_order(like: Any) -> list[int]:
+def _memory_order(like: Tensor) -> list[int]:
     """A delegate sees a tensor's bytes, which are in another order if it is channels-last or transposed."""
     return list(range(like.dim())) if like.is_contiguous() else list(like.dim_order())
 
 
-def _array(tensor: Any) -> Any:
+def _array(tensor: Tensor) -> numpy.ndarray:
     tensor = tensor.detach().contiguous()
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def _tensor(array: Any, like: Tensor) -> Tensor:
+def _tensor(array: numpy.ndarray, like: Tensor) -> Tensor:
     if like.dtype == torch.bfloat16:  # numpy has no such type
         tensor = torch.from_numpy(numpy.array(array).view(numpy.uint16)).view(like.dtype)
     else:

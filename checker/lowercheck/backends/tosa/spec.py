@@ -96,6 +96,9 @@ BACKEND = Backend(
     hardware_option="spec",
     remedies=(int64_passes,),
     last_remedies=(_other_profiles,),
+    layout=lambda meta: meta.get("tosa_dim_order"),
+    is_folded=lambda meta: bool(meta.get("input_qparams") or meta.get("output_qparams")),
+    shape_only_prefix="tosa.",
     tools=TOOLS,
     hooked_module="executorch.backends.arm.tosa.backend",
 )

@@ -100,5 +100,6 @@ BACKEND = Backend(
         name: options[name] for name in options if not name.startswith("nn_module_")
     },
     remedies=(_other_options,),
+    layout=lambda meta: getattr(meta.get("spec"), "etvk_node_repr", None),
     hooked_module="executorch.backends.vulkan",
 )

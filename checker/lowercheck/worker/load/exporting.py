@@ -86,7 +86,7 @@ def _script(context: Context, job: Build, methods: dict[str, Exported], state: M
         return script_of(context.ownership, methods, state, calls)
 
 
-def export(module: Any, method: models.Method, strict: bool) -> Any:
+def export(module: torch.nn.Module, method: models.Method, strict: bool) -> ExportedProgram:
     return torch.export.export(
         module, method.args, method.kwargs, dynamic_shapes=method.dynamic_shapes, strict=strict
     )

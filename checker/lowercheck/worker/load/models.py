@@ -22,7 +22,7 @@ class RegistrationError(Exception):
 
 @dataclass
 class Method:
-    model: Any  # a module or an ExportedProgram
+    model: torch.nn.Module | ExportedProgram
     args: tuple[Any, ...]
     kwargs: dict[str, Any] = field(default_factory=dict)
     dynamic_shapes: Any = None
@@ -202,7 +202,7 @@ def lfs_message(name: str) -> str:
     )
 
 
-def _load_weights(model: Any, path: Path) -> None:
+def _load_weights(model: torch.nn.Module, path: Path) -> None:
     if path.suffix == ".safetensors":
         from safetensors.torch import load_model
 

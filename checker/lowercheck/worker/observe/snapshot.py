@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,9 +12,13 @@ from torch.export import ExportedProgram, ExportGraphSignature
 from torch.fx import GraphModule, Node
 from torch.utils.weak import WeakIdKeyDictionary
 
+from lowercheck.backends import BACKENDS
+from lowercheck.backends.base import Meta
 from lowercheck.worker.compat.names import schema_of, writes_to
 from lowercheck.worker.graphs import attribute, op_name, tensor_digest
 
+_LAYOUTS = [backend.layout for backend in BACKENDS.values() if backend.layout]
+_FOLDINGS = [backend.is_folded for backend in BACKENDS.values() if backend.is_folded]
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _UNBACKED = re.compile(r"\bz?uf?\d+\b")  # every retrace numbers these anew
 
@@ -129,8 +134,7 @@ class Snapshotter:
             elif node.op in ("get_attr", "call_module"):
                 source, held = node.target, attribute(node)
             version = _version(held) if source else 0
-            placed = getattr(meta.get("spec"), "etvk_node_repr", None) or meta.get("tosa_dim_order")
-            folded = bool(meta.get("input_qparams") or meta.get("output_qparams"))
+            placed, folded = _first(_LAYOUTS, meta), bool(_first(_FOLDINGS, meta))
             marks = (node.target, node.args, node.kwargs, meta.get("val"), held, placed, folded)
             op, old = self._known.get(node, (None, ()))
             if op is None or old[-1] != version or op.kind == "branch" or not all(map(_same, marks, old)):
@@ -188,6 +192,13 @@ class Snapshotter:
             digest = tensor_digest(tensor)
             self._digests[tensor] = (_version(tensor), digest)
         return digest
+
+
+def _first(readers: Sequence[Callable[[Meta], object]], meta: Meta) -> object:
+    for read in readers:
+        if found := read(meta):
+            return found
+    return None
 
 
 def _same(first: object, second: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from lowercheck.config.plan import Tolerance
 from lowercheck.worker.verify.outputs import UNSEEN, Outputs, is_update
@@ -72,7 +73,7 @@ class Judge:
             for name, expected in self.expected.items()
             if actual.get(name, UNSEEN) is not UNSEEN
             and name not in self.ignored
-            and isinstance(expected, torch.Tensor | int | float)
+            and isinstance(expected, Tensor | int | float)
         ]
         return max(found, key=lambda difference: difference.excess, default=None)
 
@@ -108,23 +109,23 @@ class Judge:
             names += [name] if sensitive else []
         return names
 
-    def _close(self, name: str, like: Any) -> Any:
+    def _close(self, name: str, like: Tensor) -> Tensor:
         return self.close_calls.get(name, torch.zeros_like(like, dtype=torch.bool))
 
-    def _for_noise(self, name: str, noise: Any) -> Any:
+    def _for_noise(self, name: str, noise: Tensor) -> Tensor:
         """Twice the largest noise in each element's part. A jump widens it only for the close calls."""
         parts = torch.zeros_like(noise, dtype=torch.long)
         if name in self.peaks:
             parts = self._peaks(name, _tensor(self.expected[name])).unique(return_inverse=True)[1]
         close = self._close(name, noise)
 
-        def by_part(values: Any) -> Any:
+        def by_part(values: Tensor) -> Tensor:
             largest = values.new_zeros(int(_largest(parts)) + 1)
             return largest.scatter_reduce(0, parts.flatten(), values.flatten(), "amax")[parts]
 
         return 2 * torch.where(close, by_part(noise), by_part(noise.masked_fill(close, 0)))
 
-    def _difference(self, name: str, expected: Any, actual: Any) -> Difference:
+    def _difference(self, name: str, expected: Tensor, actual: Tensor) -> Difference:
         if expected.shape != actual.shape:
             return Difference(
                 name, math.inf, 0, remark=f"has the shape {list(actual.shape)}, not {list(expected.shape)}"
@@ -149,13 +150,13 @@ class Judge:
         remark = "has NaN or infinity where the model has not, or the reverse" if math.isinf(error) else None
         return Difference(name, error, float(allowed[worst]), remark)
 
-    def _peaks(self, name: str, expected: Any) -> Any:
+    def _peaks(self, name: str, expected: Tensor) -> Tensor:
         whole, parts = peak_of(expected), self.peaks.get(name)
         if parts is None or parts.shape != expected.shape:
             return torch.full_like(expected, whole, dtype=torch.float64)
         return parts.clamp(whole * _SMALLEST_PART, whole)
 
-    def _allowed(self, name: str, peaks: Any) -> Any:
+    def _allowed(self, name: str, peaks: Tensor) -> Tensor:
         relative = max(
             RELATIVE[self.precision],
             _APPROXIMATE_RELATIVE if self.approximate else 0,
@@ -165,7 +166,7 @@ class Judge:
         return (relative * peaks).clamp(min=(self.allowed_steps + 0.01) * self.steps.get(name, 0))
 
 
-def distance(expected: Any, actual: Any) -> Any:
+def distance(expected: Tensor, actual: Tensor) -> Tensor:
     """Element by element; infinite where only one side is NaN, infinite or a mask."""
     expected, actual = _tensor(expected), _tensor(actual)
     if not expected.is_floating_point() and not actual.is_floating_point():
@@ -177,16 +178,16 @@ def distance(expected: Any, actual: Any) -> Any:
     return (first - second).abs().nan_to_num(math.inf, math.inf).masked_fill(same, 0)
 
 
-def root_mean_square(errors: Any) -> float:
+def root_mean_square(errors: Tensor) -> float:
     return float(errors.masked_fill(errors.isinf(), 0).square().mean().sqrt())
 
 
-def peak_of(tensor: Any) -> float:
+def peak_of(tensor: Tensor) -> float:
     tensor = _tensor(tensor)
     return _largest(tensor.double().abs().masked_fill(~_ordinary(tensor) | _low_masks(tensor), 0))
 
 
-def _low_masks(tensor: Any) -> Any:
+def _low_masks(tensor: Tensor) -> Tensor:
     values = tensor.double().masked_fill(~_ordinary(tensor), 0)
     low = values < _LOW_MASK
     rest = _largest(values.abs().masked_fill(low, 0))
@@ -194,15 +195,15 @@ def _low_masks(tensor: Any) -> Any:
     return low & is_apart
 
 
-def _ordinary(tensor: Any) -> Any:
+def _ordinary(tensor: Tensor) -> Tensor:
     limit = min(_MASK, torch.finfo(tensor.dtype).max * 0.99) if tensor.is_floating_point() else _MASK
     return tensor.double().abs() < limit
 
 
-def _largest(values: Any) -> float:
+def _largest(values: Tensor) -> float:
     return float(values.max()) if values.numel() else 0.0
 
 
-def _tensor(value: Any) -> Any:
+def _tensor(value: object) -> Tensor:
     tensor = torch.as_tensor(math.nan if value is None else value)
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor

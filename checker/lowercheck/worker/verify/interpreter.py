@@ -7,12 +7,14 @@ from typing import Any
 
 import torch
 
+from lowercheck.backends import BACKENDS
 from lowercheck.worker import crashes, graphs
 from lowercheck.worker.compat.names import schema_of
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.observe.snapshot import Op, Ref, Snapshot
 from lowercheck.worker.verify.outputs import Buffers, Outputs, copied, numbered, same, updated_inputs, written
 
+_SHAPE_ONLY = tuple(each.shape_only_prefix for each in BACKENDS.values() if each.shape_only_prefix)
 # Stands between an op and its call: (op, function, args, kwargs) -> value.
 Intercept = Callable[[Op, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
 
@@ -33,8 +35,9 @@ def run(
         torch.manual_seed(seed)
     if snapshot.is_folded:
         raise Unrunnable("its quantisation has been folded into its operators")
-    # TOSA's operators have only fake definitions, which return uninitialised tensors.
-    if name := next((op.form.name for op in snapshot.everything if op.form.name.startswith("tosa.")), None):
+    if name := next(
+        (op.form.name for op in snapshot.everything if op.form.name.startswith(_SHAPE_ONLY)), None
+    ):
         raise Unrunnable(f"{name} has no definition on the CPU")
     start = {op.key: state[op.source] for op in snapshot.ops if state and op.source in state}
     copies = {op: copied(start.get(op.key, op.target)) for op in writable(snapshot)}
@@ -109,7 +112,7 @@ def _evaluate(snapshot: Snapshot, state: dict[int, Any], intercept: Intercept | 
     raise Unrunnable("it has no output")
 
 
-def _fits(op: Op, value: Any) -> bool:
+def _fits(op: Op, value: torch.Tensor) -> bool:
     sizes = op.form.shapes
     return (
         op.form.dtypes in (value.dtype, None)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from lowercheck.worker import graphs, locations
 from lowercheck.worker.observe.snapshot import Op
@@ -27,7 +28,7 @@ _MAX_RANK = 5
 
 
 def compare(
-    strict: Judge, scene: Scene, inner: Sequence[torch.Tensor], actual: Outputs
+    strict: Judge, scene: Scene, inner: Sequence[Tensor], actual: Outputs
 ) -> tuple[Difference | None, str | None]:
     """What is left when rounding explains every layer, or else the first layer that it does not, in words."""
     layers = Layers(inner)
@@ -49,7 +50,7 @@ class Followed:
 class Layers:
     """The int8 tensors inside a lowered program. Their names and layouts are lost, so values find them."""
 
-    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
+    def __init__(self, tensors: Sequence[Tensor]) -> None:
         self._by_size = defaultdict(list)
         for tensor in tensors:
             self._by_size[tensor.numel()].append(tensor)
@@ -75,14 +76,14 @@ class Layers:
         followed.outputs = scene.run(intercept)
         return followed
 
-    def _counterpart(self, own: Any) -> Any:
+    def _counterpart(self, own: Tensor) -> Tensor:
         if own.numel() not in self._ranks:
             return None
         apart = (self._ranks[own.numel()] - _ranks(own)).abs().sum(1)
         nearest = [self._by_size[own.numel()][index] for index in apart.argsort(stable=True)[:_CANDIDATES]]
         sample = torch.randint(own.numel(), (512,), generator=torch.Generator().manual_seed(0))
 
-        def sampled(layout: tuple[Any, list[int]]) -> int:
+        def sampled(layout: tuple[Tensor, list[int]]) -> int:
             theirs, order = layout
             return int((own.permute(order).take(sample).int() - theirs.take(sample)).square().sum())
 
@@ -122,7 +123,7 @@ def _computes(op: Op) -> bool:
     return op.kind == "call_function" and not graphs.is_quantize(op.form.name)
 
 
-def _layouts(own: Any, theirs: Any) -> Iterator[tuple[Any, list[int]]]:
+def _layouts(own: Tensor, theirs: Tensor) -> Iterator[tuple[Tensor, list[int]]]:
     """Ways to lay the two out alike: one of them is transposed, and the other reshaped."""
     for order in _orders(theirs):
         yield theirs.permute(order), list(range(own.dim()))
@@ -130,21 +131,21 @@ def _layouts(own: Any, theirs: Any) -> Iterator[tuple[Any, list[int]]]:
         yield theirs, order
 
 
-def _orders(tensor: Any) -> Iterator[list[int]]:
+def _orders(tensor: Tensor) -> Iterator[list[int]]:
     single = [axis for axis, size in enumerate(tensor.shape) if size == 1]
     others = [axis for axis, size in enumerate(tensor.shape) if size != 1]
     for order in itertools.permutations(others) if len(others) <= _MAX_RANK else [tuple(others)]:
         yield [*single, *order]
 
 
-def _ranks(tensor: Any) -> Any:
+def _ranks(tensor: Tensor) -> Tensor:
     """How many values lie below each level, which no layout changes."""
     return torch.bincount(tensor.flatten().view(torch.uint8) ^ 0x80, minlength=256).cumsum(0)
 
 
-def _steps(first: Any, second: Any) -> int:
+def _steps(first: Tensor, second: Tensor) -> int:
     return int((first.short() - second).abs().max())
 
 
-def _alike(own: Any, theirs: Any) -> bool:
+def _alike(own: Tensor, theirs: Tensor) -> bool:
     return bool((own.float() - theirs).square().mean().sqrt() <= _ALIKE * own.float().std())

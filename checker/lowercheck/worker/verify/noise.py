@@ -47,7 +47,7 @@ def trial(
     generator = torch.Generator().manual_seed(number)
     epsilon = torch.finfo(precision).eps * (4 if precision == torch.float32 else 1)
 
-    def uniform(like: Any) -> Any:
+    def uniform(like: torch.Tensor) -> torch.Tensor:
         return (torch.rand(like.shape, generator=generator) * 2 - 1).to(like.dtype)
 
     def nudged(op: Op, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

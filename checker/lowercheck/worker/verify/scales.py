@@ -70,7 +70,7 @@ def _peaks_of_parts(scene: Scene) -> Outputs:
         return {}
     shadows: dict[int, tuple[Any, Any]] = {}  # holding the tensor keeps its id its own
 
-    def shadow(tensor: Any) -> Any:
+    def shadow(tensor: torch.Tensor) -> torch.Tensor:
         if id(tensor) in shadows:
             return shadows[id(tensor)][1]
         return torch.full_like(tensor, peak_of(tensor), dtype=torch.float64)
