@@ -4,7 +4,7 @@ Workers fill in facts. Verdicts come later: `status`, `findings`, `accepted` and
 Paths of the user's files are relative to the config's folder, with forward slashes.
 """
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct, field
 
@@ -108,6 +108,44 @@ class Fault(Located, kw_only=True):
     known_failure: str | None = None  # the config's reason, when it excuses this fault
 
 
+class LayerLoss(Located, kw_only=True):
+    """One layer's estimated share of the noise in the outputs."""
+
+    op: str
+    module: str = ""
+    share: float
+
+
+class InputRange(Struct, kw_only=True):
+    """An input that reaches far beyond its calibrated range, or fills little of it."""
+
+    name: str
+    seen: tuple[float, float]
+    calibrated: tuple[float, float]
+
+
+class Quality(Struct, kw_only=True):
+    """The program against the float model. Ratios are in dB, and are those of the worst output."""
+
+    quantized: bool = False
+    calls: int = 0
+    on_samples: bool = False  # or else on the example inputs
+    is_realistic: bool = False  # the pair brings its own samples or calibration
+    output: str | None = None
+    snr: float | None = None
+    centred_snr: float | None = None  # with each call's mean taken out of the signal
+    has_scores: bool = False  # an output comes from a classifier's last layer
+    answers: int = 0
+    agreeing: int = 0  # the answers with the float model's top class
+    metric: float | None = None  # the team's own
+    layers: list[LayerLoss] = []  # those that lose the most
+    stray_inputs: list[InputRange] = []
+
+    @property
+    def agreement(self) -> float | None:
+        return self.agreeing / self.answers if self.answers else None
+
+
 class Numerics(Struct, kw_only=True):
     """How the program's outputs compare with the model's. The fields on a mismatch are the first fault's."""
 
@@ -126,6 +164,7 @@ class Numerics(Struct, kw_only=True):
     error: float | None = None  # its largest difference; None when that is not a finite number
     tolerance: float | None = None
     quantization_loss: float | None = None  # information: a share of the float output's peak
+    quality: Quality | None = None
 
 
 class Crash(Located, kw_only=True):
@@ -162,6 +201,21 @@ class Site(Located, kw_only=True, omit_defaults=True):
 
     op: str
     count: int = 1
+
+
+class Edit(Located, kw_only=True):
+    """Another value for one argument, in the calls of one operator from one line."""
+
+    AXIS_BY_AXIS: ClassVar = "one at a time"  # a value for `dim`
+
+    op: str
+    argument: str
+    value: bool | str
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the model still computes the same."""
+        return self.argument in ("keepdim", "dim")
 
 
 class Method(Struct, kw_only=True):
@@ -211,6 +265,8 @@ class Result(Struct, kw_only=True):
     rewrites: list[Rewrite] = []
     unchanged_passes: int = 0
     passes: list[PassRun] = []  # every run in order; in reports only on request
+    nearby: list[Edit] = []  # for `explain` to try; kept only with `passes`
+    edited_by: float | None = None  # in such a trial: how far the outputs moved, as a share of their peak
     numerics: Numerics = field(default_factory=Numerics)
     error: Crash | None = None
     known_failure: str | None = None  # the config's reason, when it excuses the crash and every fault
@@ -237,6 +293,7 @@ class Delta(Struct, kw_only=True):
 
     base: int | float
     head: int | float
+    noise: float = 0  # a difference up to this may be chance, whatever the usual margin
 
 
 class RewriteChange(Struct, kw_only=True):
@@ -271,6 +328,7 @@ class Change(Struct, kw_only=True):
     new_findings: dict[str, str] = {}  # the kinds that the head has more of, each in a few words
     base_evidence: Evidence | None = None  # both set only when it changed
     head_evidence: Evidence | None = None
+    other_samples: bool = False  # so the figures on quality are not like for like
     deltas: dict[str, Delta] = {}  # the costs that changed, by their keys in `policy.costs`
 
 

@@ -70,7 +70,11 @@ def _outcomes(change: Change) -> Iterator[Effect]:
     if change.base_evidence and change.head_evidence:
         trend = _direction(EVIDENCE.index(change.head_evidence), EVIDENCE.index(change.base_evidence))
         yield Effect(trend, f"evidence: {change.base_evidence} → {change.head_evidence}")
-    yield from (_cost(key, change.deltas[key]) for key in COSTS if key in change.deltas)
+    for key in filter(change.deltas.__contains__, COSTS):
+        effect = _cost(key, change.deltas[key])
+        if change.other_samples and COSTS[key].is_quality and effect.trend != "same":
+            effect = Effect("look", f"{effect.text}, on other samples")
+        yield effect
 
 
 def _rewrite(rewrite: RewriteChange) -> Effect:
@@ -114,6 +118,9 @@ def _cost(key: str, delta: Delta) -> Effect:
     if key == "partitions":  # with none, everything runs on the CPU
         trend = _direction(base, head) if base and head else _direction(head, base)
         return Effect(trend, f"{base:,} → {counted(int(head), 'partition')}")
+    if cost.is_quality:
+        trend = "same" if abs(head - base) <= delta.noise else cost.trend(base, head)
+        return Effect(trend, f"{cost.name}: {cost.show(base)} → {cost.show(head)}")
     share = (head - base) / base if base else None
     moved = "" if share is None else f" ({share:+.{0 if abs(share) >= 0.1 else 1}%})"
     if share is not None and (abs(share) < 0.0005 or cost.show(base) == cost.show(head)):

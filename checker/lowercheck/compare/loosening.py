@@ -14,6 +14,7 @@ from lowercheck.results import Method, Result
 
 _ACCEPTING = ("allow", "baseline", "kernels", "known_failure")
 _SAFE_TO_ADD = ("source.samples", "quantize.calibration", "runner", "metric")
+_SURELY_NO_NOISE = 20  # dB; an output with a large mean can reach less and be mostly noise
 _SAFE_TO_REMOVE = ("numerics", "export.static_shapes", "tolerance.absolute")
 
 
@@ -93,6 +94,8 @@ def _loosened(key: str, before: str | None, now: str | None) -> str | None:
         return fewer if now else f"lowering without the rewrite {what}, which `expect` named"
     if what or (now is None and key in _SAFE_TO_REMOVE):
         return None
+    if key == "min_snr" and before is None:
+        return f"a `min_snr` of {_spelt(now)}, in place of the floor" if new < _SURELY_NO_NOISE else None
     if key == "numerics":
         return "any numbers, as the numeric check is turned off"
     if key.startswith("tolerance."):
@@ -100,6 +103,7 @@ def _loosened(key: str, before: str | None, now: str | None) -> str | None:
         phrase = f"a `{key.partition('.')[2]}` tolerance of {_spelt(now)}, instead of {_spelt(before)}"
         return phrase if None in (before, now) or new > old else None
     is_limit = key.rpartition(".")[2].startswith("max")
+    key = "metric.min" if key == "min_metric" else key
     name = "partition count in the baseline" if key.startswith("baseline.") else named(key)
     if before is not None and now is None:
         return f"no {name}, which was {_spelt(before)}"

@@ -21,6 +21,8 @@ from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair
 from lowercheck.policy.settings import Settings
 from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Report, Result
 
+_CHANCE_ANSWERS = 2.5  # so that two close calls may flip
+
 
 def compare(
     base: Report,
@@ -101,6 +103,12 @@ def _changed(base: Result, head: Result) -> Change:
     for key, cost in COSTS.items():
         if (then := cost.of(base)) is not None and (now := cost.of(head)) is not None and then != now:
             change.deltas[key] = Delta(base=then, head=now)
+    if (old := base.numerics.quality) and (latest := head.numerics.quality):
+        change.other_samples = (old.calls, old.on_samples) != (latest.calls, latest.on_samples)
+        if "agreement" in change.deltas:
+            change.deltas["agreement"].noise = _CHANCE_ANSWERS / min(old.answers, latest.answers)
+        if not (old.is_realistic or latest.is_realistic):  # figures on stand-in data say little
+            change.deltas.pop("agreement", None)
     return change
 
 

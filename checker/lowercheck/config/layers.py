@@ -63,6 +63,7 @@ def pipeline_of(
         passes=settings.get("passes", ()),
         setup=settings.get("setup", ()),
         numerics=settings.get("numerics", True),
+        metric=(settings.get("metric") or {}).get("function"),
         runner=settings.get("runner") or (),
         kernels=settings.get("kernels", ()),
         tolerance=Tolerance(**settings.get("tolerance", {})),
@@ -80,5 +81,8 @@ def policy_of(settings: Settings) -> Policy:
         max_sram_bytes=settings.get("max_sram"),
         max_memory_bytes=settings.get("max_memory"),
         max_cycles=settings.get("max_cycles"),
+        min_snr=settings.get("min_snr"),
+        min_agreement=settings.get("min_agreement"),
+        min_metric=(settings.get("metric") or {}).get("min"),
         require=settings.get("require", "none"),
     )

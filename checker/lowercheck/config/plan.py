@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from lowercheck.results import Evidence, Stage
+from lowercheck.results import Edit, Evidence, Stage
 
 Backend = str  # its name
 
@@ -51,6 +51,7 @@ class Export(Struct, frozen=True, kw_only=True):
     strict: bool = False
     int32_inputs: bool = False  # feed int64 example inputs as int32
     static_shapes: bool = False  # ignore the model's dynamic shapes
+    edits: tuple[Edit, ...] = ()  # only in the trials of `explain`
 
 
 class Quantize(Struct, frozen=True, kw_only=True):
@@ -98,6 +99,7 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     passes: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()  # files or modules to import, or functions to call, that register patterns
     numerics: bool = True
+    metric: str | None = None  # a function that is given the program, and returns a number
     runner: tuple[str, ...] = ()  # a command that takes executor_runner's flags
     kernels: tuple[str, ...] = ()  # as in the policy: the check runs these operators on torch
     tolerance: Tolerance = field(default_factory=Tolerance)
@@ -142,6 +144,9 @@ class Policy(Struct, frozen=True, kw_only=True):
     max_sram_bytes: int | None = None
     max_memory_bytes: int | None = None
     max_cycles: int | None = None
+    min_snr: float | None = None
+    min_agreement: float | None = None
+    min_metric: float | None = None
     require: Evidence = "none"  # the least that passes
 
 

@@ -30,6 +30,14 @@ def _known_failure(entry: Entries, node: Node) -> KnownFailure:
     )
 
 
+def _share(share: float, node: Node) -> float:
+    if share > 1:
+        raise node.error(f"min_agreement takes a share from 0 to 1; for {share:g}%, write {share / 100:g}")
+    return share
+
+
+_SHARE = forms.converted(forms.number(0), _share)
+_METRIC = forms.record({"function": values.REFERENCE, "min": forms.number()}, required=("function",))
 _ONE_PATTERN = forms.text("one name or pattern (give each its own entry)", r"[^,]+")
 _ALLOW = forms.short_or_long(
     forms.converted(values.PATTERN, lambda op, node: Allow(op=op, line=node.line)),
@@ -108,6 +116,9 @@ SETTINGS: dict[str, Form] = {
     "max_sram": forms.optional(values.BYTES).described("The most SRAM, by Vela's estimate."),
     "max_memory": forms.optional(values.BYTES).described("The most memory that the program may plan."),
     "max_cycles": forms.optional(forms.integer(1)).described("The most cycles, by Vela's estimate."),
+    "min_snr": forms.optional(forms.number()).described("The least signal to noise, in dB."),
+    "min_agreement": forms.optional(_SHARE).described("The least share with the float model's top class."),
+    "metric": forms.optional(_METRIC).described("Your own measure of the program, where more is better."),
     "require": forms.choice(get_args(Evidence)).described("The least evidence that passes."),
     "timeout": values.SECONDS.described("The time to build a model, and again to lower it."),
     "passes": forms.many(values.REFERENCE).described(

@@ -11,6 +11,7 @@ from lowercheck.policy.expectations import expectation_findings
 from lowercheck.policy.findings import status_of
 from lowercheck.policy.known_failures import excused
 from lowercheck.policy.phrases import no_kernel, pair_name
+from lowercheck.policy.quality import quality_findings
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.policy.settings import settings_of
 from lowercheck.policy.unused import unused_in_baseline, unused_in_config
@@ -43,6 +44,7 @@ def _judged(fact: Result, pair: Pair, record: PairRecord, acceptance: Acceptance
         *partition_growth(fact, record.partitions),
         *budget_findings(fact, pair),
         *evidence_findings(fact, policy.require),
+        *quality_findings(fact, policy),
         *expectation_findings(fact, policy.expect),
     ]
     if fact.partitions is None and fact.error is None:

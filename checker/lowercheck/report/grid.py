@@ -68,5 +68,5 @@ def cell(result: Result) -> Cell:
     if result.partitions is not None:
         facts = [counted(result.partitions, "partition"), f"{row.delegated.partition(' of ')[0]} delegated"]
     status = "warning" if warnings and row.status == "pass" else row.status
-    unusual = [fact for fact in facts if fact not in _USUAL]
+    unusual = [fact for fact in (*facts, row.quality) if fact and fact not in _USUAL]
     return Cell(result, status, ", ".join(said) or "fail", caveats, caveats + unusual)

@@ -8,7 +8,8 @@ from lowercheck.policy.costs import boundary_bytes, evidence_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.leftovers import calls_by_op
 from lowercheck.policy.phrases import counted, listed, named, pair_name, size
-from lowercheck.results import Evidence, Report, Result
+from lowercheck.policy.quality import described, worst_layers
+from lowercheck.results import Evidence, Quality, Report, Result
 
 ABSENT = "-"
 # The strongest first.
@@ -43,6 +44,7 @@ class Figures(NamedTuple):
     size: str
     boundary: str
     estimates: str
+    quality: str  # empty unless it is quantised
 
 
 def verdict(report: Report) -> str:
@@ -87,7 +89,15 @@ def figures(result: Result) -> Figures:
         size=ABSENT if result.pte_bytes is None else size(result.pte_bytes),
         boundary=size(crossing) if crossing else ABSENT,
         estimates=_estimates(result),
+        quality=_quality(result.numerics.quality),
     )
+
+
+def _quality(quality: Quality | None) -> str:
+    if not (quality and quality.quantized and quality.snr is not None):
+        return ""
+    agreed = f", {quality.agreeing:,} of {quality.answers:,} agree" if quality.has_scores else ""
+    return f"{quality.snr:.0f} dB{agreed if quality.on_samples else ''}"
 
 
 def _share(part: int, whole: int) -> str:
@@ -128,7 +138,14 @@ def measurements(result: Result) -> Iterator[str]:
         yield compared + calls + worst + allowed
     if numerics.status in ("partial", "skipped") and numerics.reason:
         yield f"{'the rest ' if numerics.status == 'partial' else 'numbers '}not checked: {numerics.reason}"
-    if numerics.quantization_loss is not None:
+    quality = numerics.quality
+    if quality and quality.metric is not None:
+        yield f"the metric is {quality.metric:.4g}"
+    if quality and quality.quantized:
+        yield f"against the float model: {described(quality)}"
+        if quality.layers:
+            yield f"losing most: {worst_layers(quality)}"
+    elif numerics.quantization_loss is not None:
         yield f"quantisation loses {numerics.quantization_loss:.1%} of the float output's peak"
 
 

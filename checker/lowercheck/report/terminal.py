@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from lowercheck.policy.phrases import at_line, counted, one_line, pair_name, tally
+from lowercheck.policy.quality import described
 from lowercheck.policy.rewrites import kind_of
 from lowercheck.report import changes, rewrites, summary
 from lowercheck.report.findings import SERIOUS, Diagnostic, report_findings
@@ -133,6 +134,9 @@ class Terminal:
         for result in self.report.results:
             if estimates := summary.figures(result).estimates:
                 yield self.say("Vela estimates", f"{result.model} on {result.target}: {estimates}", "note")
+            if (quality := result.numerics.quality) and quality.quantized and result.status == "pass":
+                text = f"{result.model} on {result.target}: {plain(described(quality))}"
+                yield self.say("quantised", text, "note")
         for finding in findings:
             subject = plain(finding.subject)
             if finding.level == "note":

@@ -178,4 +178,4 @@ def _complete(
         nearby = log.is_relative_to(Path.cwd())
         result.error.log = (os.path.relpath(log) if nearby else str(log)) if log.exists() else None
     if not with_passes:
-        result.passes = []
+        result.passes, result.nearby = [], []

@@ -86,9 +86,13 @@ def signature(node: Node) -> str:
     return f"{taken} -> {listed(node.meta.get('val')) or 'scalar'}".strip()
 
 
+def declared_arguments(target: Any) -> list[torch.Argument]:
+    return schema.arguments if (schema := schema_of(target)) else []
+
+
 def arguments(node: Node) -> dict[str, Any]:
     """All of an operator's arguments by name, those left at their defaults too."""
-    declared = schema.arguments if (schema := schema_of(node.target)) else []
+    declared = declared_arguments(node.target)
     given = dict(zip((one.name for one in declared), node.args, strict=False)) | dict(node.kwargs)
     return {one.name: given.get(one.name, one.default_value) for one in declared}
 

@@ -14,11 +14,13 @@ from lowercheck.results import Numerics
 from lowercheck.worker import crashes, flow, graphs, memory, preparing
 from lowercheck.worker.context import Context
 from lowercheck.worker.dynamic_options import with_dynamic_options
+from lowercheck.worker.load import edits
 from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.observe import cautions, outline
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.verify.check import NumericCheck
+from lowercheck.worker.verify.quality import Program
 
 
 def lower(context: Context, model: Model, job: Lower) -> None:
@@ -58,8 +60,10 @@ class Lowering(Listener):
         else:
             if self._job.extras.emit:
                 self._write(emitted, Path(self._job.extras.emit))
-            numerics = self._numbers.finish(emitted, self._send_numerics)
+            numerics = self._numbers.finish(emitted, self._send_numerics, self._metric)
             result.numerics = cautions.with_warnings(numerics, self._observer.seen)
+        result.nearby = edits.nearby(self._context.ownership, self._model.methods, result)
+        result.edited_by = self._model.edited_by
         self._send(final=True, repeatable=repeatable)
 
     def quantizing(self, track: Track) -> None:
@@ -110,6 +114,9 @@ class Lowering(Listener):
         for buffer, value in start:  # calibration has run the model
             buffer.copy_(value)
         return programs
+
+    def _metric(self, program: Program) -> object:
+        return self._context.imports.resolve(self._settings.metric or "")(program)
 
     def _write(self, emitted: ExecutorchProgramManager, folder: Path) -> None:
         try:

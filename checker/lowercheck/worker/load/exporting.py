@@ -20,7 +20,7 @@ from lowercheck.jobs import Build, Built, Layer
 from lowercheck.worker import crashes, effort, memory, warming
 from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
-from lowercheck.worker.load import models, own_passes, samples
+from lowercheck.worker.load import edits, models, own_passes, samples
 from lowercheck.worker.load.fingerprint import fingerprint
 from lowercheck.worker.load.models import Exported
 from lowercheck.worker.load.origins import Origins
@@ -33,6 +33,7 @@ from lowercheck.worker.verify.scripting import script_of
 class Model:
     methods: dict[str, Exported]
     script: Script  # empty when the numbers are not checked
+    edited_by: float | None = None
 
 
 def build(context: Context, job: Build) -> tuple[Model | None, Built]:
@@ -57,12 +58,13 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             for method in exported.values():
                 if not isinstance(method.source.model, ExportedProgram):
                     origins.mark(method.source.model, method.program)
+            moved = edits.apply(context.ownership, exported, job.export.edits) if job.export.edits else None
             script = _script(context, job, exported, state) if job.numerics else Script()
             for method in exported.values():
                 method.source.model = None
         built = fingerprint(context, exported, script)
         built.multiplications = sum(effort.multiplications(one.program) for one in exported.values())
-        model = Model(exported, script)
+        model = Model(exported, script, moved)
     except BaseException as error:
         # What is missing at load time, such as a download, may be there on the next try.
         repeatable = context.stage == "export" and crashes.is_repeatable(error)
@@ -82,6 +84,8 @@ def _script(context: Context, job: Build, methods: dict[str, Exported], state: M
         context.enter("load")
         calls = samples.load(context, job.source.samples, methods, int32=job.export.int32_inputs)
         context.enter("export")
+    for method in methods.values() if job.export.edits else ():
+        method.source.model = None  # so that its edited graph stands in for it
     with memory.reused():
         return script_of(context.ownership, methods, state, calls)
 

@@ -17,6 +17,7 @@ from lowercheck.worker.verify import interpreter, outputs, scales
 from lowercheck.worker.verify.calls import Slot
 from lowercheck.worker.verify.outputs import Outputs
 from lowercheck.worker.verify.partitions import Graphs
+from lowercheck.worker.verify.quality import Metric, QualityCheck
 from lowercheck.worker.verify.reference import Reference, Scene
 from lowercheck.worker.verify.running import ProgramCheck
 from lowercheck.worker.verify.search import Point
@@ -31,6 +32,7 @@ class NumericCheck:
     def __init__(self, seen: Observations, settings: Pipeline, model: Model) -> None:
         self._seen, self._settings, self._script = seen, settings, model.script
         self._tally = Tally(seen.ownership)
+        self._quality = QualityCheck(self._tally, settings, model)
         self._tracks: dict[str, Track] = {}
         self._slots: dict[str, dict[str, Slot]] = {}
         self._quantized: dict[str, frozenset[str]] = {}  # with what each method updates, before it is
@@ -38,7 +40,7 @@ class NumericCheck:
     def before_quantization(self, name: str, track: Track) -> None:
         """The passes that precede it would spoil the program and its quantised reference alike."""
         if self._settings.numerics and name not in self._quantized:
-            self._quantized[name] = frozenset()
+            self._quantized[name], self._quality.tracks[name] = frozenset(), track
             with torch.random.fork_rng(devices=[]), self._seen.recorder.paused(), self._tally.guarding(None):
                 self._check_float(name, track)
         del track.revisions[:-1]
@@ -52,7 +54,12 @@ class NumericCheck:
     def so_far(self, reason: str) -> Numerics:
         return self._tally.numerics() if self._tally.facts.faults else Numerics(reason=reason)
 
-    def finish(self, emitted: ExecutorchProgramManager, report: Callable[[Numerics], None]) -> Numerics:
+    def finish(
+        self,
+        emitted: ExecutorchProgramManager,
+        report: Callable[[Numerics], None],
+        metric: Metric | None = None,
+    ) -> Numerics:
         if not self._settings.numerics:
             return Numerics(reason="the config turns the check off")
         tally = self._tally
@@ -65,7 +72,12 @@ class NumericCheck:
                 return Numerics(reason="the model has an operator that only your own kernel can run")
             snapshots = {name: _first(track) for name, track in self._tracks.items()}
             reference = Reference(snapshots, self._slots, self._script.start)
-            ProgramCheck(tally, self._script, reference, shipped, self._settings, self._quantized).run()
+            ProgramCheck(
+                tally, self._script, reference, shipped, self._settings, self._quantized, self._quality.meter
+            ).run()
+            self._quality.conclude()
+            if metric and self._settings.metric and tally.facts.calls:
+                self._quality.score(shipped, metric)
         return tally.numerics()
 
     def _check_float(self, name: str, track: Track) -> None:

@@ -14,8 +14,9 @@ from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.verify import buffers, faults, kernels, outputs, scales
 from lowercheck.worker.verify.buffers import Lapse
 from lowercheck.worker.verify.calls import Call, Script
-from lowercheck.worker.verify.compare import Judge, distance, peak_of
+from lowercheck.worker.verify.compare import Judge, peak_of
 from lowercheck.worker.verify.interpreter import Unrunnable
+from lowercheck.worker.verify.meter import Meter
 from lowercheck.worker.verify.outputs import Outputs
 from lowercheck.worker.verify.reference import Reference, Scene
 from lowercheck.worker.verify.runner import Runner, Session
@@ -34,10 +35,12 @@ class ProgramCheck:
         shipped: Shipped,
         settings: Pipeline,
         quantized: Mapping[str, frozenset[str]],
+        meter: Meter,
     ) -> None:
         """`quantized` has the methods that were quantised on the way, with what they updated before."""
         self._tally, self._script, self._reference, self._shipped = tally, script, reference, shipped
         self._tolerance, self._quantized, self._graphs = settings.tolerance, quantized, shipped.graphs
+        self._meter = meter
         self._lapses = list(buffers.lapses(reference, shipped))
         self._lapsing = buffers.lapsing(reference, self._lapses)
         self._runner = Runner(settings.runner, shipped, reference) if settings.runner else None
@@ -117,7 +120,10 @@ class ProgramCheck:
                 tally.add(self._of_size(call, faults.differs(call, worst)))
             return True
         judge = self._judge(scene, self._expected(scene))
-        self._note_quality(scene, judge.expected)
+        self._meter.add(call, actual)
+        if self._vacuous.get(call.method, True):
+            exact = call.expected if call.method in self._quantized else None
+            self._vacuous[call.method] = _vacuous(judge.expected, exact)
         if self._lapses and not judge.agrees(actual):
             self._report_lapses(calls, replace(judge, expected=_results(scene.outputs)))
             scene = self._lapsing.scene(calls)
@@ -225,14 +231,6 @@ class ProgramCheck:
                     fault.advice = f"Write the buffer back to itself in `{method}`, or do not quantise it."
                     self._tally.add(fault)
 
-    def _note_quality(self, scene: Scene, expected: Outputs) -> None:
-        method, facts = scene.call.method, self._tally.facts
-        exact = scene.call.expected if method in self._quantized else None
-        if exact and method not in self._vacuous and (loss := _loss(exact, expected)) is not None:
-            facts.quantization_loss = max(facts.quantization_loss or 0, loss)
-        if self._vacuous.get(method, True):
-            self._vacuous[method] = _vacuous(expected, exact)
-
     def _conclude(self) -> None:
         tally, shipped = self._tally, self._shipped
         tally.gaps += filter(None, self._vacuous.values())
@@ -274,13 +272,3 @@ def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
     if tensors and all(value.is_floating_point() and not value.any() for value in tensors):
         return "every output is zero on the example inputs, so agreeing with them proves little"
     return None
-
-
-def _loss(exact: Outputs, quantized: Outputs) -> float | None:
-    shares = [
-        float(distance(value, quantized[name]).max()) / peak
-        for name, value in _results(exact).items()
-        if isinstance(value, Tensor) and value.is_floating_point()
-        if name in quantized and value.shape == quantized[name].shape and (peak := peak_of(value))
-    ]
-    return faults.rounded(max(shares)) if shares else None

@@ -1,0 +1,110 @@
+"""Whether a program keeps enough of what its float model computes."""
+
+from collections.abc import Iterator
+
+from lowercheck.config.plan import Policy
+from lowercheck.policy.phrases import counted, listed, named
+from lowercheck.results import Detail, Finding, LayerLoss, Quality, Result
+
+FLOOR = 3.0  # dB; docs/quantization.md has the measurements that it rests on
+
+
+def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
+    """One finding, however many of the limits are missed."""
+    quality = result.numerics.quality or Quality()
+    limits = {
+        "min_snr": (policy.min_snr, quality.snr, "signal to noise is {:.1f} dB"),
+        "min_agreement": (policy.min_agreement, quality.agreement, agreement(quality)),
+        "metric.min": (policy.min_metric, quality.metric, "the metric is {:.4g}"),
+    }
+    missed = []
+    for key, (limit, value, figure) in limits.items():
+        if limit is not None and value is None:
+            yield _not_measured(key, result)
+        elif limit is not None and value is not None and value < limit:
+            missed.append(f"{figure.format(value)}, under the `{key}` of {limit:g}")
+    centred = quality.centred_snr if quality.quantized and policy.min_snr is None else None
+    is_noise = centred is not None and centred < FLOOR
+    if is_noise and quality.is_realistic:
+        floor = (
+            f"less its mean, an output has {centred:.1f} dB of signal to noise, under the floor of {FLOOR:g}"
+        )
+        yield _finding(quality, "quantisation leaves mostly noise", "mostly noise", [floor, *missed])
+    elif missed:
+        yield _finding(quality, "the program is too far from the float model", "low quality", missed)
+    elif is_noise:
+        advice = "give it real data, under `quantize.calibration` and `samples`, to have that judged"
+        message = f"quantisation leaves mostly noise {_data(quality)}; {advice}"
+        yield Finding(level="note", kind="quality", message=message)
+    elif quality.is_realistic:
+        yield from (Finding(level="note", kind="range", message=text) for text in _ranges(quality))
+
+
+def agreement(quality: Quality) -> str:
+    return f"the top class agrees in {quality.agreeing:,} of {quality.answers:,}"
+
+
+def described(quality: Quality) -> str:
+    """Against the float model."""
+    figures = [
+        "" if quality.snr is None else f"signal to noise of {quality.snr:.1f} dB in {quality.output}",
+        agreement(quality) if quality.has_scores else "",
+    ]
+    return " ".join([", and ".join(filter(None, figures)) or "no figure", _data(quality)])
+
+
+def worst_layers(quality: Quality) -> str:
+    return listed(map(_layer, quality.layers))
+
+
+def _finding(quality: Quality, title: str, brief: str, missed: list[str]) -> Finding:
+    ranges = list(_ranges(quality))
+    fix = "Calibrate on data like the model's real inputs, prepared in the same way."
+    if not ranges:
+        fix += " If it is so already, try wider activations, or leave the worst layers in float."
+    if not quality.on_samples:
+        fix += " If the example inputs are not typical, add `samples`."
+    why = [Detail("why", text) for text in missed]
+    details = {
+        "measured": described(quality),
+        "loses most": worst_layers(quality),
+        "fix": fix if quality.quantized else "",
+    }
+    return Finding(
+        level="error",
+        kind="quality",
+        message=title,
+        brief={brief: 0},
+        why=[*why, *(Detail("range", text) for text in ranges)],
+        details=[Detail(label, text) for label, text in details.items() if text],
+    )
+
+
+def _not_measured(key: str, result: Result) -> Finding:
+    numerics = result.numerics
+    if result.error or numerics.status == "failed":  # which is a finding of its own
+        return Finding(level="note", kind="quality", message=f"`{key}` was not checked: the pair did not run")
+    why = "the model has no output of that kind"
+    if not (numerics.quality and numerics.quality.calls):
+        why = numerics.reason or "the model came quantised, so there is no float model to compare with"
+    message = f"`{key}` could not be checked: {why}"
+    return Finding(level="error", kind="quality", message=message, brief={"quality not measured": 0})
+
+
+def _ranges(quality: Quality) -> Iterator[str]:
+    for one in quality.stray_inputs:
+        seen, known = (f"{low:.3g} to {high:.3g}" for low, high in (one.seen, one.calibrated))
+        is_within = one.calibrated[1] - one.calibrated[0] > 2 * max(map(abs, one.seen))
+        how = "a small part of" if is_within else "far outside"
+        yield f"{one.name} goes from {seen}, {how} its calibrated range of {known}"
+
+
+def _layer(loss: LayerLoss) -> str:
+    if loss.op == "input":
+        return f"the input ({loss.share:.0%})"
+    line = f" at {named(f'{loss.file}:{loss.line}')}" if loss.line and not loss.module else ""
+    return f"{named(loss.module or loss.op)}{line} ({loss.share:.0%})"
+
+
+def _data(quality: Quality) -> str:
+    return f"over {counted(quality.calls, 'sample')}" if quality.on_samples else "on the example inputs"
