@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from lowercheck.config.plan import Pair
-from lowercheck.results import Leftover, Refusal, Result
+from lowercheck.results import Edit, Leftover, Refusal, Result
 
 _OPERATOR = re.compile(r"\baten(?:\.|::)(\w+)(?:\.(\w+))?")
 _SYMBOLIC = re.compile(r"symbolic|dynamic.shape|unresolved tensor shape|sym_?(int|size)|\bs\d+\b", re.I)
@@ -20,6 +20,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     settings: dict[str, Any]  # as in the config; lists outside `options` add to those that are there
     cost: str  # what the user gives up
     other_hardware: bool = False
+    edit: Edit | None = None  # to the model's code, in place of settings
 
 
 # Gives what fits the causes in the result, and is not yet among the pair's settings.

@@ -14,7 +14,7 @@ from lowercheck.errors import ConfigError
 from lowercheck.explain import outcome
 from lowercheck.explain.paste import Config, Paste, merged
 from lowercheck.explain.remedies import remedies
-from lowercheck.results import Result
+from lowercheck.results import Edit, Result
 
 MOST_FIXES = 2
 _LEAST_SECONDS = 1.0
@@ -29,6 +29,8 @@ class Attempt(Struct, kw_only=True):
     costs: list[str] = []
     remaining: list[str] = []  # why the pair would still fail
     paste: Paste | None = None
+    edits: list[Edit] = []  # to make in the model's code
+    changes_numbers: bool = False
     result: Result | None = None
 
 
@@ -69,11 +71,8 @@ def find_fixes(
         batch = []
         for parent, offers in waiting[:at_once]:
             taken.add(frozenset(_titles(offers)))
-            empty: dict[str, Any] = {}
             try:
-                paste, edited = config.with_settings(
-                    pair, functools.reduce(merged, (offer.settings for offer in offers), empty)
-                )
+                paste, edited = _applied(config, pair, offers)
             except ConfigError as error:
                 fixes.rejected.append(Attempt(remedies=_titles(offers), objection=str(error)))
             else:
@@ -94,6 +93,18 @@ def find_fixes(
     return fixes
 
 
+def _applied(config: Config, pair: Pair, offers: Sequence[Offer]) -> tuple[Paste | None, Pair]:
+    empty: dict[str, Any] = {}
+    settings = functools.reduce(merged, (offer.settings for offer in offers), empty)
+    paste, pair = config.with_settings(pair, settings) if settings else (None, pair)
+    export = replace(pair.pipeline.export, edits=tuple(_edits(offers)))
+    return paste, replace(pair, pipeline=replace(pair.pipeline, export=export))
+
+
+def _edits(offers: Sequence[Offer]) -> list[Edit]:
+    return [offer.edit for offer in offers if offer.edit]
+
+
 def _next(
     start: _Trial, promising: list[_Trial], taken: set[frozenset[str]]
 ) -> Iterator[tuple[_Trial, tuple[Offer, ...]]]:
@@ -106,7 +117,7 @@ def _next(
                 offers = (*parent.offers, offer)
                 titles = frozenset(_titles(offers))
                 # Beside a complete fix, only one that asks less of the user is of interest.
-                needless = any(_price(offers) > _price(trial.offers) for trial in complete)
+                needless = any(_asks_more(offers, trial.offers) for trial in complete)
                 if titles not in seen and len(titles) == len(offers) and not needless:
                     seen.add(titles)
                     yield parent, offers
@@ -142,19 +153,24 @@ def _sort_out(fixes: Fixes, start: _Trial, trials: list[_Trial]) -> None:
 
 
 def _outdoes(one: _Trial, other: _Trial) -> bool:
-    """It asks for a part of the same, or spares the user other hardware, and leaves no more."""
+    """It asks for a part of the same, or spares the user other hardware or numbers, and leaves no more."""
     cheaper = set(_titles(one.offers)) < set(_titles(other.offers))
-    return (cheaper or _price(one.offers)[0] < _price(other.offers)[0]) and _faults(one) <= _faults(other)
+    spares = _price(one.offers)[:2] == (False, False) and any(_price(other.offers)[:2])
+    return (cheaper or spares) and _faults(one) <= _faults(other)
 
 
 def _attempt(start: _Trial, trial: _Trial) -> Attempt:
+    edits = _edits(trial.offers)
+    costs = [*(offer.cost for offer in trial.offers), outcome.edited_numbers(edits, trial.result)]
     return Attempt(
         remedies=_titles(trial.offers),
         effect=", ".join(outcome.effect(start.pair, start.result, trial.result)),
-        costs=[offer.cost for offer in trial.offers] + outcome.new_kernels(start.result, trial.result),
+        costs=[*filter(None, costs), *outcome.new_kernels(start.result, trial.result)],
         remaining=outcome.remaining(trial.result),
         paste=trial.paste,
-        result=replace(trial.result, passes=[]),
+        edits=edits,
+        changes_numbers=outcome.changes_numbers(edits, trial.result),
+        result=replace(trial.result, passes=[], nearby=[]),
     )
 
 
@@ -166,13 +182,20 @@ def _faults(trial: _Trial) -> outcome.Faults:
     return outcome.faults(trial.pair, trial.result)
 
 
-def _price(offers: Sequence[Offer]) -> tuple[bool, int]:
-    return any(offer.other_hardware for offer in offers), len(offers)
+def _price(offers: Sequence[Offer]) -> tuple[bool, bool, int]:
+    other_numbers = not all(edit.is_exact for edit in _edits(offers))
+    return any(offer.other_hardware for offer in offers), other_numbers, len(offers)
 
 
-def _rank(trial: _Trial) -> tuple[bool, outcome.Faults, int, int]:
-    other_hardware, count = _price(trial.offers)
-    return other_hardware, _faults(trial), count, trial.result.partitions or 0
+def _asks_more(offers: Sequence[Offer], than: Sequence[Offer]) -> bool:
+    """Other numbers on the same hardware, or the same numbers on other hardware, is the user's choice."""
+    price, other = _price(offers), _price(than)
+    return price > other and not (other[1] and not price[1])
+
+
+def _rank(trial: _Trial) -> tuple[bool, outcome.Faults, bool, int, int]:
+    other_hardware, other_numbers, count = _price(trial.offers)
+    return other_hardware, _faults(trial), other_numbers, count, trial.result.partitions or 0
 
 
 def _titles(offers: Sequence[Offer]) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether a lowering with other settings is a fix, and its effect in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lowercheck.config.plan import Pair
@@ -12,8 +12,9 @@ from lowercheck.policy.failures import faults_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import counted, listed, one_line, size
 from lowercheck.report.summary import PROOFS
-from lowercheck.results import Leftover, Refusal, Result
+from lowercheck.results import Edit, Leftover, Refusal, Result
 
+_ROUNDING = 1e-2  # of the peak; half precision can move a sum this far when its order changes
 _THOROUGHNESS = {"skipped": 0, "failed": 2, "partial": 1, "match": 2, "mismatch": 2}
 
 
@@ -102,9 +103,22 @@ def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
     numerics = after.numerics
     if numerics.status in ("match", "partial"):
         partly = " where they were checked" if numerics.status == "partial" else ""
-        yield f"the numbers match{partly} ({PROOFS[evidence_of(after)]})"
+        subject = "the numbers match" if after.edited_by is None else "the numbers match the edited model's"
+        yield f"{subject}{partly} ({PROOFS[evidence_of(after)]})"
     elif numerics.status == "skipped":
         yield f"the numbers were not checked: {numerics.reason}"
+
+
+def changes_numbers(edits: Sequence[Edit], after: Result) -> bool:
+    """Outputs that stay the same on the example inputs may move on others."""
+    return not all(edit.is_exact for edit in edits) or (after.edited_by or 0) > _ROUNDING
+
+
+def edited_numbers(edits: Sequence[Edit], after: Result) -> str:
+    if not changes_numbers(edits, after):
+        return "none to the numbers: the edited model gave the same outputs" if edits else ""
+    moved = f"outputs move by up to {100 * (after.edited_by or 0):.2g}% of their peak on the example inputs"
+    return f"it changes the model's numbers, so evaluate it again, or retrain: {moved}"
 
 
 def new_kernels(before: Result, after: Result) -> list[str]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from lowercheck.backends import BACKENDS
 from lowercheck.backends.remedy import Offer, Remedy, clues, is_symbolic, operators_in_crash, troubles
 from lowercheck.config.plan import Pair
-from lowercheck.results import Result
+from lowercheck.policy.phrases import at_line
+from lowercheck.results import Edit, Result
 
 # For a kind of fault: the switch under `emit`, its title and its cost.
 _BUFFER_SWITCHES = {
@@ -27,7 +28,7 @@ def remedies(pair: Pair) -> tuple[Remedy, ...]:
     """In the order in which they are tried."""
     backend = BACKENDS[pair.pipeline.partitioners[0].backend]
     general = (_buffers, _int32_inputs, _verifier, _static_shapes)
-    return (*backend.remedies, *general, _decompose, *backend.last_remedies)
+    return (*backend.remedies, *general, _nearby_arguments, _decompose, *backend.last_remedies)
 
 
 def _buffers(pair: Pair, result: Result) -> Iterator[Offer]:
@@ -79,6 +80,25 @@ def _static_shapes(pair: Pair, result: Result) -> Iterator[Offer]:
             settings={"export": {"static_shapes": True}},
             cost="the program takes only the sizes of the example inputs",
         )
+
+
+def _nearby_arguments(pair: Pair, result: Result) -> Iterator[Offer]:
+    """A backend may take an operator with one argument changed."""
+    if result.numerics.faults:  # an edited graph stands in for the model, which would hide some of these
+        return
+    places = {(one.file, one.line) for one in (*troubles(result), result.error) if one}
+    for edit in sorted(result.nearby, key=lambda edit: not edit.is_exact):
+        if (edit.file, edit.line) in places:
+            title = f"{_spelt(edit)} at {at_line(edit.file or '', edit.line)}"
+            yield Offer(title=title, settings={}, cost="", edit=edit)
+
+
+def _spelt(edit: Edit) -> str:
+    name = edit.op.split(".")[1].strip("_")
+    name = "upsampling" if name.startswith("upsample") else name
+    if edit.value == Edit.AXIS_BY_AXIS:
+        return f"{name} over one axis at a time"
+    return f"{edit.argument}={edit.value!r} for {name}"
 
 
 def _decompose(pair: Pair, result: Result) -> Iterator[Offer]:

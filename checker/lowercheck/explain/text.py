@@ -9,12 +9,12 @@ from lowercheck.explain.fixes import Attempt, Fixes
 from lowercheck.explain.paste import Paste
 from lowercheck.explain.repro import obstacle
 from lowercheck.jobs import Reproduction
-from lowercheck.policy.phrases import counted, listed
+from lowercheck.policy.phrases import at_line, counted, listed
 from lowercheck.report import summary
 from lowercheck.report.findings import report_findings
 from lowercheck.report.terminal import Terminal
 from lowercheck.report.text import plain, without_commands
-from lowercheck.results import Report, Result
+from lowercheck.results import Edit, Report, Result
 
 _WIDEST_NAME = 44
 
@@ -26,6 +26,14 @@ def render(explanations: list[Explanation], *, config: str, color: bool, all_pas
         for lines in _Page(explanation, config, color).paragraphs(all_passes)
     )
     return without_commands("\n\n".join(filter(None, paragraphs)) + "\n")
+
+
+def _to_edit(edit: Edit) -> str:
+    library = (
+        f", which calls it at {at_line(edit.library_file, edit.library_line)}" if edit.library_file else ""
+    )
+    then = "; squeeze the kept axes out of the result" if edit.is_exact else ""
+    return f"{(edit.code or edit.file or '').strip()}{library}{then}"
 
 
 class _Page:
@@ -106,15 +114,18 @@ class _Page:
             yield self._say("out of time for", f"{names}; raise --time-limit to go on", "skipped")
 
     def _fix(self, number: int, fix: Attempt) -> Iterator[str]:
-        yield f"{self._paint(f'fix {number}:', 'pass')} {self._paint(' + '.join(fix.remedies), 'strong')}"
+        title = self._paint(" + ".join(fix.remedies), "strong")
+        mark = " " + self._paint("(changes the numbers)", "warning") if fix.changes_numbers else ""
+        yield f"{self._paint(f'fix {number}:', 'pass')} {title}{mark}"
         details = [("effect", fix.effect), *(("cost", cost) for cost in fix.costs)]
         details += [("still fails", plain(text)) for text in fix.remaining] or [
             ("verdict", "the pair passes")
         ]
-        assert fix.paste
-        for label, text in [*details, ("paste", self._where(fix.paste))]:
+        for label, text in [*details, *(("edit", _to_edit(edit)) for edit in fix.edits)]:
             yield self._terminal.aside(label, text)
-        yield from ("", *fix.paste.lines)  # YAML has escaped all that is not plain ASCII
+        if fix.paste:
+            yield self._terminal.aside("paste", self._where(fix.paste))
+            yield from ("", *fix.paste.lines)  # YAML has escaped all that is not plain ASCII
 
     def _where(self, paste: Paste) -> str:
         first, last = paste.after + 1, paste.after + paste.replaces
@@ -127,9 +138,9 @@ class _Page:
     def _conclusion(self, fixes: Fixes, result: Result) -> Iterator[str]:
         if fixes.offered:
             which = "one of these" if len(fixes.offered) > 1 else "it"
-            yield self._say(
-                "note", f"paste {which}, and make the same change where you export to ship", "note"
-            )
+            if any(fix.paste for fix in fixes.offered):
+                advice = f"paste {which}, and make the same change where you export to ship"
+                yield self._say("note", advice, "note")
         elif fixes.rejected or fixes.untried:
             yield self._say("no fix", "nothing that was tried helps", "fail")
         else:
