@@ -19,4 +19,4 @@ jobs:
         with:
           python-version: "3.13" # the newest that Arm's tools support
       # Install what your models import here, with your own torch and ExecuTorch.
-      - uses: OWNER/lowercheck@v0.1.0
+      - uses: OWNER/lowercheck@v0.2.0
