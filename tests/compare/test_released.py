@@ -44,6 +44,12 @@ def test_every_finding_is_shown_and_no_evidence_is_claimed(render):
     assert not {"ran", "simulated", "graph only"} & set(text.replace("(", " ").replace(")", " ").split())
 
 
+def test_a_copy_of_its_template_still_renders():
+    text = render_markdown(read_report(FILE), template=FILE.with_name("comment.md.j2"))
+    assert "#### What this change did" in text
+    assert "aten.topk.default" in github(text).text
+
+
 def test_as_a_base_it_makes_evidence_neither_better_nor_worse():
     base = read_report(FILE)
     ran = [

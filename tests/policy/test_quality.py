@@ -34,6 +34,17 @@ def test_noise_fails_only_on_the_teams_own_data():
     assert levels(measured(centred_snr=-5.0, is_realistic=False)) == ["note"]
 
 
+def test_wrong_answers_fail_only_where_the_signal_is_weak():
+    assert levels(measured(centred_snr=4.0, agreeing=0)) == ["error"]
+    assert levels(measured(centred_snr=4.0, agreeing=0), min_agreement=0) == []
+    assert levels(measured(centred_snr=4.0, agreeing=0, answers=2)) == []
+    assert levels(measured(centred_snr=30.0, agreeing=0)) == []
+
+
+def test_ties_that_flip_in_a_clean_output_are_no_change():
+    assert effects(measured(centred_snr=30.0), measured(centred_snr=30.0, agreeing=4)) == []
+
+
 @pytest.mark.parametrize("limit", ["min_snr", "min_agreement", "min_metric"])
 def test_a_limit_that_cannot_be_measured_fails(limit):
     unchecked = Result(model="m", target="t", numerics=Numerics(reason="the config turns the check off"))

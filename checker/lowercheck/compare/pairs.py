@@ -22,6 +22,7 @@ from lowercheck.policy.settings import Settings
 from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Report, Result
 
 _CHANCE_ANSWERS = 2.5  # so that two close calls may flip
+_ONLY_CLOSE_CALLS = 20  # dB; above it only near ties flip, as between the colours of a picture
 
 
 def compare(
@@ -107,7 +108,8 @@ def _changed(base: Result, head: Result) -> Change:
         change.other_samples = (old.calls, old.on_samples) != (latest.calls, latest.on_samples)
         if "agreement" in change.deltas:
             change.deltas["agreement"].noise = _CHANCE_ANSWERS / min(old.answers, latest.answers)
-        if not (old.is_realistic or latest.is_realistic):  # figures on stand-in data say little
+        is_clean = min(old.centred_snr or 0, latest.centred_snr or 0) >= _ONLY_CLOSE_CALLS
+        if is_clean or not (old.is_realistic or latest.is_realistic):  # on stand-in data it says little
             change.deltas.pop("agreement", None)
     return change
 

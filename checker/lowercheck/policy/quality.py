@@ -6,7 +6,11 @@ from lowercheck.config.plan import Policy
 from lowercheck.policy.phrases import counted, listed, named
 from lowercheck.results import Detail, Finding, LayerLoss, Quality, Result
 
-FLOOR = 3.0  # dB; docs/quantization.md has the measurements that it rests on
+# docs/quantization.md has the measurements that these rest on.
+_FLOOR = 3.0  # dB
+_DOUBTFUL = 10.0  # dB; above it, answers that differ are close calls
+_LEAST_AGREEMENT = 0.25
+_FEWEST_ANSWERS = 8
 
 
 def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
@@ -23,21 +27,30 @@ def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
             yield _not_measured(key, result)
         elif limit is not None and value is not None and value < limit:
             missed.append(f"{figure.format(value)}, under the `{key}` of {limit:g}")
-    centred = quality.centred_snr if quality.quantized and policy.min_snr is None else None
-    is_noise = centred is not None and centred < FLOOR
-    if is_noise and quality.is_realistic:
-        floor = (
-            f"less its mean, an output has {centred:.1f} dB of signal to noise, under the floor of {FLOOR:g}"
-        )
-        yield _finding(quality, "quantisation leaves mostly noise", "mostly noise", [floor, *missed])
+    noise = _noise(quality, policy)
+    if noise and quality.is_realistic:
+        yield _finding(quality, "quantisation leaves mostly noise", "mostly noise", [noise, *missed])
     elif missed:
         yield _finding(quality, "the program is too far from the float model", "low quality", missed)
-    elif is_noise:
+    elif noise:
         advice = "give it real data, under `quantize.calibration` and `samples`, to have that judged"
         message = f"quantisation leaves mostly noise {_data(quality)}; {advice}"
         yield Finding(level="note", kind="quality", message=message)
     elif quality.is_realistic:
         yield from (Finding(level="note", kind="range", message=text) for text in _ranges(quality))
+
+
+def _noise(quality: Quality, policy: Policy) -> str | None:
+    """Why the default floor is missed."""
+    centred = quality.centred_snr
+    if centred is None or not quality.quantized or policy.min_snr is not None:
+        return None
+    if centred < _FLOOR:
+        return f"less its mean, an output has {centred:.1f} dB of signal to noise; the floor is {_FLOOR:g} dB"
+    is_judged = quality.has_scores and quality.answers >= _FEWEST_ANSWERS and policy.min_agreement is None
+    if is_judged and centred < _DOUBTFUL and quality.agreeing < _LEAST_AGREEMENT * quality.answers:
+        return f"{agreement(quality)}; the floor is {_LEAST_AGREEMENT:.0%}"
+    return None
 
 
 def agreement(quality: Quality) -> str:

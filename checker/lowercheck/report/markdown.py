@@ -92,6 +92,7 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
         "trends": {(change.model, change.target): change.trend for change in names["changes"]},
         "run_url": links.run_url and Markup(links.run_url),
         "source_link": source_link,
+        "all_rewrites": rewrites.digest((one for each in report.results for one in each.rewrites), 3),
         "ranked": rewrites.ranked,
         "is_routine": is_routine,
         "unfamiliar": rewrites.unfamiliar(report),
