@@ -87,7 +87,7 @@ def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function)
             f"""
             import os
             from lowercheck.worker.verify.check import NumericCheck
-            NumericCheck.finish = lambda self: {death}
+            NumericCheck.finish = lambda *arguments: {death}
             """,
         )
         result = function("x.tanh()", "targets: vulkan\nsetup: die.py")

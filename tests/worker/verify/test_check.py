@@ -338,7 +338,7 @@ def test_calibrating_one_method_does_not_spoil_the_check_of_the_next(repo):
                 return self.state.add_(self.linear(x)) * 2
 
             def read(self, x):
-                return self.linear(x * 2) + self.state
+                return self.linear(x * 2) + self.state.add_(0)  # or quantisation makes it a constant
         """,
     )
     numerics = repo.check_one("""
