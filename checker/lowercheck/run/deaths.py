@@ -40,7 +40,10 @@ def fail_check(numerics: Numerics, death: Died, log: str) -> None:
     """The worker announces each risky step as an unfinished fault. That is the one that it died in."""
     announced = numerics.faults and numerics.faults[-1].kind == "unfinished"
     fault = numerics.faults.pop() if announced else Fault(kind="", title="")
-    fault.status, fault.reason = "failed", ". ".join(filter(None, [str(death), last_words(log)]))
+    fault.status, fault.reason = (
+        "failed",
+        ". ".join(filter(None, [str(death), last_words(log, death.kind == "Timeout")])),
+    )
     if death.kind == "Timeout":
         fault.kind, fault.title = "timeout", "the check of the program ran out of time"
     else:
@@ -51,8 +54,9 @@ def fail_check(numerics: Numerics, death: Died, log: str) -> None:
         numerics.status, numerics.reason = "failed", fault.reason
 
 
-def last_words(log: str) -> str:
-    """What the runtime said before it took the process down."""
+def last_words(log: str, hung: bool = False) -> str:
+    """What the runtime said before it took the process down. After a hang, any line may tell."""
     lines = [line.strip() for line in _STACK_DUMP.split(log)[0].splitlines() if line.strip()]
-    telling = [line for line in lines[-_RECENT_LINES:] if _TELLING.search(line) and "Warning:" not in line]
+    recent = [line for line in lines[-_RECENT_LINES:] if "Warning:" not in line]
+    telling = [line for line in recent if hung or _TELLING.search(line)]
     return "\n".join(_LOG_PREFIX.sub("", line)[:_LONGEST_LINE] for line in telling[-_QUOTED_LINES:])

@@ -79,12 +79,16 @@ def lapsing(reference: Reference, found: Sequence[Lapse]) -> Reference:
     return Reference(reference.snapshots, slots, start, forgotten)
 
 
-def lingering(reference: Reference, found: Sequence[Lapse], calls: Sequence[Call]) -> Iterator[str]:
+def lingering(
+    reference: Reference, found: Sequence[Lapse], calls: Sequence[Call], shows: Callable[[list[Lapse]], bool]
+) -> Iterator[str]:
     """In words, the lapses that changed no result but have left a buffer wrong, for a later call to read."""
     for lapse in {lapse.kind: lapse for lapse in reversed(found)}.values():
-        alike = lapsing(reference, [each for each in found if each.kind == lapse.kind])
+        alike = [each for each in found if each.kind == lapse.kind]
+        if shows(alike):  # it would have, so the program that ran does not have it
+            continue
         after = [*calls, *(call for call in calls if call.method == lapse.method)][: len(calls) + 1]
-        right, wrong = reference.scene(after).state, alike.scene(after).state
+        right, wrong = reference.scene(after).state, lapsing(reference, alike).scene(after).state
         if names := [name for name in right if not same(right[name], wrong[name])]:
             yield f"buffer `{names[0]}` differs from the model's ({lapse.kind}), but no call showed it"
 

@@ -125,7 +125,7 @@ class ProgramCheck:
             exact = call.expected if call.method in self._quantized else None
             self._vacuous[call.method] = _vacuous(judge.expected, exact)
         if self._lapses and not judge.agrees(actual):
-            self._report_lapses(calls, replace(judge, expected=_results(scene.outputs)))
+            self._report_lapses(calls)
             scene = self._lapsing.scene(calls)
             judge = self._judge(scene, _results(scene.outputs))
         if scene.earlier and any(fault.pass_ or fault.span for fault in tally.facts.faults):
@@ -206,11 +206,14 @@ class ProgramCheck:
         is_capped = call.size.declared == "open" and not self._shipped.has_room_for(call)
         return faults.capped_size(fault, call) if is_capped else fault
 
-    def _report_lapses(self, calls: Sequence[Call], judge: Judge) -> None:
-        def shows(lapses: list[Lapse]) -> bool:
-            return not judge.agrees(buffers.lapsing(self._reference, lapses).scene(calls).outputs)
+    def _shows(self, calls: Sequence[Call]) -> Callable[[list[Lapse]], bool]:
+        """Whether some lapses would change the results of the last of `calls`."""
+        scene = self._reference.scene(calls)
+        judge = self._judge(scene, _results(scene.outputs))
+        return lambda lapses: not judge.agrees(buffers.lapsing(self._reference, lapses).scene(calls).outputs)
 
-        known = {fault.kind for fault in self._tally.facts.faults}
+    def _report_lapses(self, calls: Sequence[Call]) -> None:
+        known, shows = {fault.kind for fault in self._tally.facts.faults}, self._shows(calls)
         for lapses in buffers.telling([lapse for lapse in self._lapses if lapse.kind not in known], shows):
             first, names = lapses[0], [lapse.name for lapse in lapses]
             where = self._script.written_at.get(first.slot, locations.Location())
@@ -236,7 +239,8 @@ class ProgramCheck:
         tally.gaps += filter(None, self._vacuous.values())
         if self._lapses and not tally.facts.faults:
             with tally.guarding(None):
-                tally.gaps += buffers.lingering(self._reference, self._lapses, self._script.sessions[0])
+                calls = self._script.sessions[0]
+                tally.gaps += buffers.lingering(self._reference, self._lapses, calls, self._shows(calls))
         if self._runner and tally.facts.ran_on == self._runner.name:
             tally.facts.checked_through = tally.facts.ran_on
             return
