@@ -1,6 +1,7 @@
 """The check, for Python callers and for the command line."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,10 @@ from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Project
+from lowercheck.masking import mask
 from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.phrases import pair_name
+from lowercheck.policy.programs import with_targets
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import FailOn, Report, Result
 from lowercheck.run.engine import Engine, project_of
@@ -81,14 +85,20 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
     def head() -> Report:
         extras = Extras(emit=str(request.emit.absolute()) if request.emit else None)
         facts = engine.facts(plan, selection.pairs, project, extras=extras, with_passes=request.all_passes)
-        results, notes = judge(plan, facts, baseline)
+        chosen = with_targets(facts, request.targets)
+        results, notes = judge(plan, chosen, baseline)
+        kept = set(map(pair_name, chosen))
         return Report(
             config=plan.path.relative_to(project.root).as_posix(),
+            command=mask(shlex.join(plan.command)) or None,
             commit=head_commit(plan.path),
             versions=engine.versions,
             shard=selection.shard,
             results=results,
-            not_checked=selection.not_checked,
+            not_checked=[
+                *selection.not_checked,
+                *(name for name in map(pair_name, facts) if name not in kept),
+            ],
             notes=[*engine.notes, *notes],
             fail_on=request.fail_on,
         )

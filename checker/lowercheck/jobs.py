@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec import Struct, field
 
 from lowercheck.config.plan import Backend, Export, Pair, Source
-from lowercheck.results import Crash, Numerics, PassRun, Result, Stage
+from lowercheck.results import Crash, Finding, Numerics, PassRun, Result, Stage
 
 Layer = dict[str, str]  # dependencies and their values; see `dependencies`
 Digests = dict[str, tuple[str, str]]  # by path: what a file's status was, and its digest then
@@ -104,6 +104,27 @@ class Lower(Struct, tag=True, kw_only=True):
     extras: Extras = field(default_factory=Extras)
 
 
+class Run(Struct, tag=True, kw_only=True):
+    """Run a team's command. `Emitted` comes for each program, and then `Finished`."""
+
+    pair: Pair
+    extras: Extras
+    variables: dict[str, str | None]  # the user's own values of those that a worker overrides
+
+
+class Resume(Struct, tag=True):
+    """The answer to `Emitted`, once a fork holds the program. Without forks, the process must `keep` it."""
+
+    keep: bool
+
+
+class Check(Struct, tag=True):
+    """Check the numbers of one of a command's programs. The answer is `Facts`."""
+
+    index: int
+    pair: Pair
+
+
 class Ready(Struct, tag=True):
     """The answer to `Start` and `Warm`."""
 
@@ -173,5 +194,19 @@ class Facts(Struct, tag=True, kw_only=True):
     outlines: Layer = {}  # the user's code that has run, in the build too
 
 
-Command = Start | Warm | Fork | Reap | Build | Lower
-Message = Ready | Number | Unusable | Entered | Ran | Assigned | Hashed | Built | Facts
+class Emitted(Struct, tag=True):
+    result: Result  # all but the numbers
+
+
+class Finished(Struct, tag=True, kw_only=True):
+    files: list[str | None] = []  # of each program
+    findings: list[list[Finding]] = []  # likewise
+    failure: Result | None = None
+    quotes_log: bool = False  # only the command's output can say why it failed
+    repeatable: bool = True
+    needs_new_interpreter: bool = False  # as in `Built`; the command has not run
+    layer: Layer = {}
+
+
+Command = Start | Warm | Fork | Reap | Build | Lower | Run | Resume | Check
+Message = Ready | Number | Unusable | Entered | Ran | Assigned | Hashed | Built | Facts | Emitted | Finished

@@ -12,7 +12,7 @@ SCHEMA = 1
 NO_REASON = "the backend gave no reason"
 
 Status = Literal["pass", "fail", "error"]
-Stage = Literal["load", "export", "quantize", "lower", "emit", "numerics"]
+Stage = Literal["load", "command", "export", "quantize", "lower", "emit", "numerics"]
 PassStage = Literal["quantize", "edge", "backend", "emit"]
 Evidence = Literal["none", "graph", "simulated", "ran"]  # the weakest first
 # Only an error fails its pair. "known" is an excused failure, and "accepted" an accepted leftover.
@@ -224,6 +224,16 @@ class Method(Struct, kw_only=True):
     model: str | None = None  # the class of the module that it belongs to
     inputs: list[list[tuple[int, int | None]]] = []  # each size's least and greatest value; None if open
     operators: int = 0
+    constant: bool = False  # one of `constant_methods`: it only returns a value
+
+
+class Program(Struct, kw_only=True):
+    """One of the programs that a command emitted."""
+
+    backends: list[str] = []  # of its partitioners, in order
+    file: str | None = None  # that the command wrote it to; outside the repository, only the name
+    siblings: dict[str, str | None] = {}  # the file of each of the command's targets, its own included
+    log: str | None = None  # the path of the command's output
 
 
 class Detail(NamedTuple):
@@ -278,6 +288,7 @@ class Result(Struct, kw_only=True):
     estimates: Estimates | None = None
     methods: dict[str, Method] = {}
     final_ops: list[Site] = []  # inside the delegates and out, after every pass; without quantise nodes
+    program: Program | None = None  # set for a command's pairs
     settings: dict[str, str] | None = None  # what the pair was checked under: see `policy.settings`
 
     def root_cause(self, leftover: Leftover) -> Leftover:
@@ -356,6 +367,7 @@ class Report(Struct, kw_only=True):
 
     schema: int = SCHEMA
     config: str = "lowercheck.yaml"  # relative to the repository's root
+    command: str | None = None  # that of `lowercheck run`, which has no config
     commit: str | None = None
     versions: dict[str, str] = {}
     shard: Shard | None = None

@@ -39,7 +39,7 @@ def test_export_scripts(repo, files, expected):
 )
 def test_a_script_that_only_exports_is_preferred_to_guesses(repo, start, models):
     project = Project(repo({"m.py": NET, "export.py": start + EMIT + MAIN + "emit()"}))
-    config = yaml.safe_load(config_text([*commands(project), *discover(project)], ["vulkan"], False, ""))
+    config = yaml.safe_load(config_text(discover(project), ["vulkan"], False, ""))
     assert {name: dict([next(iter(keys.items()))]) for name, keys in config["models"].items()} == models
 
 

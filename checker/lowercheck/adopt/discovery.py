@@ -47,7 +47,7 @@ class Candidate(NamedTuple):
 def discover(project: Project) -> list[Candidate]:
     """The likeliest first."""
     finder = _Finder(project)
-    return [*finder.complete(), *finder.models()]
+    return [*commands(project), *finder.complete(), *finder.models()]
 
 
 def commands(project: Project) -> Iterator[Candidate]:

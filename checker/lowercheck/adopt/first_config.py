@@ -46,18 +46,19 @@ def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema:
     """`builders` names the file that `builders_text` goes into."""
     models = chosen(candidates)
     lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"] if schema else []
+    only_commands = {one.key for one in models.values()} == {"command"}
+    lines += ["# The models that `lowercheck` lowers. Paths are relative to this file."]
     lines += [
-        "# The models that `lowercheck` lowers. Paths are relative to this file.",
-        f"# Built-in targets: {', '.join(TARGETS)}.",
-        f"targets: {_flow(list(targets))}",
-    ]
+        "# Each check runs these commands, with their side effects. They choose their own targets."
+    ] * only_commands
+    lines += [f"# Built-in targets: {', '.join(TARGETS)}.", f"targets: {_flow(list(targets))}"]
     roots = sorted({str(root) for one in models.values() for root in one.build.roots})
     if set(roots) - {".", "src"}:
         lines.append(f"python_path: {_flow(roots)}")
     lines += ["", "models:"]
     for name, candidate in models.items():
         lines += _entry(name, candidate, builders)
-    lines.append(_MORE_KEYS if models else _NO_MODELS)
+    lines.append(_MORE_KEYS.rpartition("\n")[0] if only_commands else _MORE_KEYS if models else _NO_MODELS)
     if others := left_out(candidates):
         lines += ["", "# Also found:"]
         for one in others[:MOST_MODELS]:

@@ -12,7 +12,11 @@ _INFRASTRUCTURE = re.compile(
     r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
     r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo|filelock)(\.|$)"
 )
-_HERE = os.path.dirname(__file__)
+# Their wrappers only pass a call on.
+_HERE = (
+    os.path.dirname(__file__),
+    os.path.join(os.path.dirname(os.path.dirname(__file__)), "isolation", "redirecting.py"),
+)
 
 
 class Caller:

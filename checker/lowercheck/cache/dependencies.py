@@ -4,7 +4,7 @@ Workers note the value when they first touch the thing. The cache looks it up ag
 
 The kinds that name a path: the content of a `file`, or of an imported `source`; its `outline`; whether it
 `exists`; its `size`; its `status`, with its times; a `link`'s target; a folder's `entries`, or their `times`
-too; and what an import would find for a `module`.
+too; and what an import would find for a `module`. An `output`, or a `program`, is what a command wrote.
 """
 
 import hashlib
@@ -31,6 +31,7 @@ SESSION_VARIABLES = re.compile(
 INCIDENTAL_VARIABLES = re.compile(
     rf"{SESSION_VARIABLES.pattern}|(GIT|GITHUB|RUNNER|PRE_COMMIT|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
 )
+OUTPUTS = ("output:", "program:")
 _NOT_ENTRIES = ("__pycache__", ".lowercheck_cache", ".git")
 _PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
 
@@ -42,6 +43,11 @@ def digest(content: bytes) -> str:
 def file_digest(path: str) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+def satisfies(key: str, recorded: str, now: str) -> bool:
+    """What a command wrote may be as it found it or as it left it."""
+    return now in recorded.split() if key.startswith(OUTPUTS) else now == recorded != UNKNOWABLE
 
 
 def _status(status: os.stat_result) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 import msgspec
 
 from lowercheck.cache import digests
-from lowercheck.cache.dependencies import UNKNOWABLE, Observer, digest
+from lowercheck.cache.dependencies import ABSENT, UNKNOWABLE, Observer, digest, satisfies
 from lowercheck.cache.environment import worker_variables
 from lowercheck.cache.relocate import relocate
 from lowercheck.cache.store import Store
@@ -20,7 +20,7 @@ from lowercheck.config.plan import Pair
 from lowercheck.jobs import Built, Digests, Layer, Line, Project
 from lowercheck.results import PassRun, Result
 
-_FORMAT = 3  # entries made under other rules are never found
+_FORMAT = 4  # entries made under other rules are never found
 _KEPT = 32  # for each pair, so that an afternoon's edits do not evict the base
 
 
@@ -33,7 +33,7 @@ class _Entry(msgspec.Struct):
 
 
 class _Facts(msgspec.Struct):
-    result: Result
+    results: list[Result]  # only a command has several
     # Decoded only when needed.
     lines: msgspec.Raw
     passes: msgspec.Raw
@@ -42,7 +42,17 @@ class _Facts(msgspec.Struct):
 class Cache:
     """One run's view of the store."""
 
-    def __init__(self, store: Store, project: Project, installation: str, *, with_passes: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        project: Project,
+        installation: str,
+        *,
+        with_passes: bool,
+        needs_programs: bool = False,
+    ) -> None:
+        """With `needs_programs`, a command whose files are gone must run again."""
+        self._needs_programs, self._is_base = needs_programs, project.work_tree is not None
         self._store, self._with_passes = store, with_passes
         self._salt = (_FORMAT, installation, project.python_path)
         # A base run's folder is new each time, so its digests would never be of use again.
@@ -57,10 +67,10 @@ class Cache:
         self._lock = threading.RLock()
         self.consulted: Layer = {}  # all that the facts of this run rest on
 
-    def unchanged(self, pair: Pair) -> Result | None:
+    def unchanged(self, pair: Pair) -> list[Result] | None:
         for entry in self._entries(pair):
             if all(map(self._holds, [entry.sources, *entry.layers])) and (facts := self._facts(entry)):
-                return _result(facts, self._with_passes)
+                return _results(facts, self._with_passes)
         return None
 
     def needs_lowering(self, pair: Pair) -> bool:
@@ -78,7 +88,7 @@ class Cache:
             edited = [
                 key.partition(":")[2].replace(os.sep, "/") for key in before if before[key] != sources[key]
             ]
-            result, lines = _result(facts, True), msgspec.json.decode(facts.lines, type=list[Line | None])
+            (result,), lines = _results(facts, True), msgspec.json.decode(facts.lines, type=list[Line | None])
             if relocate(result, lines, built.lines, edited):
                 self._add(pair, msgspec.structs.replace(entry, sources=self._save(sources)), built, result)
                 return result
@@ -89,11 +99,12 @@ class Cache:
         observer = self._look()
         with self._lock:
             return {
-                key: value if observer.value(key) == value else UNKNOWABLE for key, value in layer.items()
+                key: value if satisfies(key, value, observer.value(key)) else UNKNOWABLE
+                for key, value in layer.items()
             }
 
     def remember(
-        self, pair: Pair, built: Built, layers: list[Layer], outlines: Layer | None, result: Result
+        self, pair: Pair, built: Built, layers: list[Layer], outlines: Layer | None, *results: Result
     ) -> None:
         if any(UNKNOWABLE in layer.values() for layer in layers):
             return  # it would never hold, and would evict one that may
@@ -103,7 +114,7 @@ class Cache:
         rest = ({key: value for key, value in layer.items() if key not in sources} for layer in layers)
         saved = list(dict.fromkeys(map(self._save, filter(None, rest))))
         outlined = None if outlines is None else self._save(outlines)
-        self._add(pair, _Entry(self._save(sources), outlined, saved, built.fingerprint, ""), built, result)
+        self._add(pair, _Entry(self._save(sources), outlined, saved, built.fingerprint, ""), built, *results)
 
     def close(self) -> None:
         used = {path: digests.known[path] for path in self._hashed & digests.known.keys()}
@@ -120,7 +131,14 @@ class Cache:
         return entry.outlines is not None and all(map(self._holds, [entry.outlines, *entry.layers]))
 
     def _name(self, pair: Pair) -> str:
-        key = (self._salt, pair.model, pair.target, pair.source, pair.pipeline)
+        key = (
+            self._salt,
+            pair.model,
+            pair.target,
+            pair.source,
+            pair.pipeline,
+            {name: each.pipeline for name, each in pair.per_program.items()},
+        )
         return f"pairs/{digest(repr(key).encode(errors='replace'))}"
 
     def _entries(self, pair: Pair) -> list[_Entry]:
@@ -129,9 +147,11 @@ class Cache:
     def _facts(self, entry: _Entry) -> _Facts | None:
         return self._store.read(f"facts/{entry.facts}", _Facts)
 
-    def _add(self, pair: Pair, entry: _Entry, built: Built, result: Result) -> None:
-        lines, passes = (msgspec.Raw(msgspec.json.encode(part)) for part in (built.lines, result.passes))
-        facts = msgspec.json.encode(_Facts(msgspec.structs.replace(result, passes=[]), lines, passes))
+    def _add(self, pair: Pair, entry: _Entry, built: Built, *results: Result) -> None:
+        parts = (built.lines, [result.passes for result in results])
+        lines, passes = (msgspec.Raw(msgspec.json.encode(part)) for part in parts)
+        bare = [msgspec.structs.replace(result, passes=[]) for result in results]
+        facts = msgspec.json.encode(_Facts(bare, lines, passes))
         entry.facts = digest(facts)
         self._store.write(f"facts/{entry.facts}", msgspec.Raw(facts))
         older = [
@@ -159,7 +179,16 @@ class Cache:
 
     def _are_current(self, layer: Layer) -> bool:
         with self._lock:
-            return all(value != UNKNOWABLE and self._value(key) == value for key, value in layer.items())
+            return all(
+                satisfies(key, value, self._value(key)) or self._is_excused(key)
+                for key, value in layer.items()
+            )
+
+    def _is_excused(self, key: str) -> bool:
+        """Another program in a judged one's place might ship. None ships from a base."""
+        return key.startswith("program:") and (
+            self._is_base or (self._value(key) == ABSENT and not self._needs_programs)
+        )
 
     def _value(self, key: str) -> str:
         if key not in self._values:
@@ -167,6 +196,6 @@ class Cache:
         return self._values[key]
 
 
-def _result(facts: _Facts, with_passes: bool) -> Result:
-    passes = msgspec.json.decode(facts.passes, type=list[PassRun]) if with_passes else []
-    return msgspec.structs.replace(facts.result, cached=True, passes=passes)
+def _results(facts: _Facts, with_passes: bool) -> list[Result]:
+    passes = iter(msgspec.json.decode(facts.passes, type=list[list[PassRun]]) if with_passes else [])
+    return [msgspec.structs.replace(one, cached=True, passes=next(passes, [])) for one in facts.results]

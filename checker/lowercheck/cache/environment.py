@@ -30,6 +30,11 @@ def worker_variables() -> dict[str, str]:
     return variables | _ONE_THREAD | {"PYTHONHASHSEED": variables.get("PYTHONHASHSEED", "0")}
 
 
+def overridden_variables() -> dict[str, str | None]:
+    """The user's own values of those that a worker has otherwise."""
+    return {name: os.environ.get(name) for name in (*_ONE_THREAD, "PYTHONHASHSEED", "TMPDIR")}
+
+
 class Installation:
     """The installed distributions."""
 

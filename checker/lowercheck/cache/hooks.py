@@ -35,6 +35,7 @@ def install(tracker: Tracker) -> None:
         "os.listdir": hooks.listed,
         "os.scandir": hooks.scanned,
         "os.mkdir": hooks.made_folder,
+        "os.remove": hooks.removed,
         "os.rename": hooks.renamed,
         "os.link": hooks.linked,
         "os.putenv": hooks.set_variable,
@@ -81,6 +82,8 @@ class _Hooks:
             or (path.endswith(".py") and is_installed(path) and Caller().is_importing)
         ):
             return  # a library's modules are noted afterwards
+        if flags & (os.O_WRONLY | os.O_RDWR):
+            self._tracker.changes(path)
         if flags & (os.O_TRUNC | os.O_EXCL):
             with self._tracker.unobserved():
                 succeeds = not os.path.lexists(path) or (not flags & os.O_EXCL and os.access(path, os.W_OK))
@@ -135,13 +138,22 @@ class _Hooks:
 
     def made_folder(self, path: object, _: object, folder: int) -> None:
         with self._tracker.unobserved():
-            if (found := self._resolved(path, folder)) and not os.path.lexists(found):
-                self._tracker.wrote(found)
+            if (
+                (found := self._resolved(path, folder))
+                and not os.path.lexists(found)
+                and os.path.isdir(os.path.dirname(found) or ".")
+            ):
+                self._tracker.wrote(found, is_folder=True)
+
+    def removed(self, path: object, folder: int) -> None:
+        if found := self._resolved(path, folder):
+            self._tracker.changes(found)
 
     def renamed(self, source: object, target: object, source_folder: int, target_folder: int) -> None:
         old, new = self._resolved(source, source_folder), self._resolved(target, target_folder)
         if old and new and "__pycache__" not in new:
             self._tracker.note("file", old)
+            self._tracker.changes(new)
             if self._tracker.has_written(old) and not os.path.isdir(old):
                 self._tracker.wrote(new)
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -21,33 +22,41 @@ _READERS = {
     "onnxruntime": ("InferenceSession.__init__",),
     "pyarrow.parquet": ("read_table", "ParquetFile.__init__"),
 }
+_WRITERS = {"torch": ("save", "export.save"), "safetensors.torch": ("save_file",)}
 _KEYWORDS = ("filename", "f", "path", "name", "file", "source", "path_or_bytes")
 
 
 def track_native_reads(tracker: Tracker, patch: Callable[[str, Callable[[ModuleType], None]], None]) -> None:
     """`patch` changes a module as soon as it is imported."""
     for module, names in _READERS.items():
-        patch(module, functools.partial(_wrap_readers, tracker, names))
+        patch(module, functools.partial(_wrap, functools.partial(tracker.note, "file"), names))
+    for module, names in _WRITERS.items():
+        patch(module, functools.partial(_wrap, functools.partial(_wrote, tracker), names))
     patch("safetensors", functools.partial(_wrap_safe_open, tracker))
 
 
-def _wrap_readers(tracker: Tracker, names: tuple[str, ...], module: Any) -> None:
+def _wrote(tracker: Tracker, path: object) -> None:
+    if isinstance(path, str | os.PathLike):
+        tracker.wrote(os.fspath(path))
+
+
+def _wrap(note: Callable[[object], None], names: tuple[str, ...], module: Any) -> None:
     for dotted in names:
         *above, name = dotted.split(".")
         owner = functools.reduce(lambda found, part: getattr(found, part, None), above, module)
         if hasattr(owner, name):
             function = getattr(owner, name)
-            noting = _noting(tracker, function)
+            noting = _noting(note, function)
             static = inspect.isclass(owner) and not inspect.isfunction(function)
             with contextlib.suppress(TypeError):  # a native class that cannot be changed
                 setattr(owner, name, staticmethod(noting) if static else noting)
 
 
-def _noting(tracker: Tracker, function: Callable[..., Any]) -> Callable[..., Any]:
+def _noting(note: Callable[[object], None], function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function, updated=())
     def noting(*args: Any, **kwargs: Any) -> Any:
         for path in (*args[:2], *map(kwargs.get, _KEYWORDS)):
-            tracker.note("file", path)
+            note(path)
         return function(*args, **kwargs)
 
     return noting

@@ -6,16 +6,17 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import CodeType
 
-from lowercheck.cache.dependencies import UNKNOWABLE, Observer, digest
+from lowercheck.cache.dependencies import ABSENT, UNKNOWABLE, Observer, digest
 from lowercheck.cache.digests import digest_of
 from lowercheck.cache.outline import Functions, outline
 from lowercheck.jobs import Layer
 from lowercheck.ownership import OWN, SITE, Ownership, is_installed, is_plumbing
 
 MACHINE = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/")
+_LOOKS = ("file", "exists", "size", "status", "link")
 _DATA_FILE = re.compile(r"\.(?!py$|lock$|log$)[a-z0-9]{1,12}$", re.IGNORECASE)
 
 
@@ -34,6 +35,9 @@ class Tracker:
         self._own: Layer = {}
         self._libraries: Layer = {}
         self._written: set[str] = set()
+        self._made: tuple[str, ...] = ()  # the folders among them
+        self._read: set[str] = set()  # by name: the files that were not merely suspected
+        self.changed: dict[str, None] = {}  # all that was written, added to or removed, in order
         self._modules: set[str] = set()
         self._sources: dict[str, tuple[bytes, list[Functions]]] = {}
         self._outlines: Layer = {}
@@ -85,14 +89,14 @@ class Tracker:
         finally:
             self._state.busy = before
 
-    def note(self, kind: str, path: object, *, library: bool = False) -> None:
+    def note(self, kind: str, path: object, *, library: bool = False, suspected: bool = False) -> None:
         """`kind` is one of those that `Observer` looks up for a path."""
         if not self.observing or not isinstance(path, str | bytes | os.PathLike):
             return
         with self.unobserved(), contextlib.suppress(OSError, ValueError):  # no working folder, or no path
             full = absolute(path)
             installed = is_installed(full)
-            if full in self._written or full.startswith(self._scratch) or (installed and kind != "file"):
+            if self._is_own_making(full) or full.startswith(self._scratch) or (installed and kind != "file"):
                 return
             above = any(mark.startswith(os.path.join(full, "")) for mark in self._landmarks)
             if above and kind in ("exists", "link", "file"):
@@ -100,6 +104,8 @@ class Tracker:
             layer = self._libraries if installed or library else self._own
             name = self._observer.name(full)
             key = f"{kind}:{name}"
+            if kind == "file" and not suspected:
+                self._read.add(name)
             fixed = installed or self.libraries_only or os.path.join(full, "").startswith(self._not_beside)
             if name == full and not fixed:
                 # It may lie beside the checkout, and another checkout has other neighbours.
@@ -112,7 +118,7 @@ class Tracker:
     def suspect(self, path: object) -> None:
         """Note a path that native code may read, if it looks like a data file's."""
         if isinstance(path, str | bytes | os.PathLike) and _DATA_FILE.search(os.fsdecode(path)):
-            self.note("file", path)
+            self.note("file", path, suspected=True)
 
     def note_source(self, path: str, source: bytes, code: CodeType) -> None:
         """One of the user's modules, which was compiled from `source` and is about to run."""
@@ -133,22 +139,47 @@ class Tracker:
         if not self.libraries_only and (name in self.assigned or value != self._environment.get(name)):
             self.assigned[name] = value
 
-    def wrote(self, path: str) -> None:
+    def wrote(self, path: str, *, is_folder: bool = False) -> None:
         """From here on the file holds only what this run put there."""
         self._written.add(absolute(path))
+        self.changes(path)
+        if is_folder and not absolute(path).startswith((self._scratch, *self._made)):
+            self._made += (os.path.join(absolute(path), ""),)
+
+    def changes(self, path: str) -> None:
+        self.changed[absolute(path)] = None
 
     def has_written(self, path: str) -> bool:
         return absolute(path) in self._written
 
-    def settle_outputs(self) -> None:
-        """A command may look for its output before it writes it. Such a look holds while the output stays."""
+    def settle_outputs(self, programs: Collection[str]) -> None:
+        """A command may look for its output, or name it, before writing it. That must not spoil its entry."""
         self._look_afresh()
         with self.unobserved():
-            for key in list(self._own):
+            changed = {self._observer.name(path) for path in self.changed}
+            folders = {self._observer.name(os.path.dirname(path)) for path in self.changed}
+            judged = {self._observer.name(path) for path in programs}
+            before = dict(self._own)
+            for key in before:
                 kind, _, name = key.partition(":")
-                if os.path.normpath(self._observer.path(name)) in self._written:
-                    looked = (key, f"file:{name}") if kind != "file" else ()
-                    self._own |= {each: self._observer.value(each) for each in looked}
+                if kind in ("entries", "times") and name in folders:
+                    self._own[key] = self._observer.value(key)
+                elif name in changed and kind in _LOOKS and (kind != "file" or name not in self._read):
+                    del self._own[key]
+                    if name not in judged:
+                        states = {
+                            before.get(f"file:{name}", ABSENT),
+                            self._observer.value(f"file:{name}"),
+                            ABSENT,
+                        }
+                        self._own[f"output:{name}"] = " ".join(sorted(states))
+            self._own |= {f"program:{name}": self._observer.value(f"file:{name}") for name in judged}
+
+    def _is_own_making(self, path: str) -> bool:
+        """As is all in a folder that this run made, whichever tool put it there."""
+        return path in self._written or (
+            path.startswith(self._made) and os.path.realpath(path).startswith(self._made)
+        )
 
     def _look_afresh(self) -> None:
         self._observer, self._since = (

@@ -14,6 +14,7 @@ from lowercheck.files import locked
 from lowercheck.policy.baseline import updated
 from lowercheck.policy.baseline_file import read_baseline, write_baseline
 from lowercheck.policy.phrases import pair_name
+from lowercheck.policy.programs import with_targets
 from lowercheck.policy.verdicts import judge
 from lowercheck.run.engine import Engine
 
@@ -27,9 +28,10 @@ def command(
     """Record today's leftovers and partitions, so that only new ones fail."""
     plan = load_plan(find_config(config))
     pairs = select(plan, models, targets).pairs
+    assert plan.baseline
     read_baseline(plan.baseline)  # a damaged one is refused before the wait
     with Engine(jobs=jobs, use_cache=not no_cache, progress=Progress()) as engine:
-        facts = engine.facts(plan, pairs, api.project_for(plan))
+        facts = with_targets(engine.facts(plan, pairs, api.project_for(plan)), targets)
     with locked(plan.path):
         old = read_baseline(plan.baseline)  # another run may have written it meanwhile
         baseline, messages = updated(old, plan, facts)

@@ -11,7 +11,8 @@ import msgspec
 from lowercheck.cli.options import lowering_options
 from lowercheck.cli.output import wants_color
 from lowercheck.cli.progress import Progress
-from lowercheck.config.load import find_config, load_plan
+from lowercheck.config.commands import split
+from lowercheck.config.load import command_plan, find_config, load_plan
 from lowercheck.config.plan import Pair
 from lowercheck.config.select import select
 from lowercheck.explain.explanation import Explainer
@@ -32,7 +33,10 @@ class _FirstProgress(Progress):
 
 
 @click.command("explain")
-@click.argument("model")
+@click.argument("model", required=False)
+@click.option(
+    "--command", "line", metavar="TEXT", help="In place of a model: a command that no config names."
+)
 @lowering_options
 @click.option("--pass", "pass_", metavar="NAME", help="Show how this pass or pattern changed the graph.")
 @click.option("--all-passes", is_flag=True, help="Give every run of a pass its own line.")
@@ -55,7 +59,8 @@ class _FirstProgress(Progress):
     "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The format."
 )
 def command(
-    model: str,
+    model: str | None,
+    line: str | None,
     config: Path | None,
     targets: tuple[str, ...],
     jobs: int | None,
@@ -70,11 +75,13 @@ def command(
     """List one model's passes, and look for fixes by lowering it again. No file of yours is edited."""
     if with_weights and repro is None:
         raise click.UsageError("--with-weights needs --repro DIR")
-    plan = load_plan(find_config(config))
-    pairs = select(plan, [model], targets).pairs
+    if (model is None) == (line is None) or (line and config):
+        raise click.UsageError("give either a MODEL of the config, or --command")
+    plan = load_plan(find_config(config)) if line is None else command_plan(split(line), Path.cwd())
+    pairs = select(plan, [] if model is None else [model], targets).pairs
     progress = _FirstProgress()
     with Engine(jobs=jobs, use_cache=not no_cache, progress=progress, reused=True) as engine:
-        explainer = Explainer(engine, plan, pairs, _tell)
+        explainer = Explainer(engine, plan, pairs, _tell, targets)
         progress.quiet = True
         if pass_ is not None:
             explainer.diff_pass(pass_)

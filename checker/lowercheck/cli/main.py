@@ -16,7 +16,7 @@ from lowercheck.masking import mask
 from lowercheck.version import VERSION
 
 # Each is a module beside this one with a `command`, imported only when it is used.
-COMMANDS = ("check", "init", "accept", "explain", "report", "comment", "action")
+COMMANDS = ("check", "run", "init", "accept", "explain", "report", "comment", "action")
 
 
 class _Commands(click.Group):

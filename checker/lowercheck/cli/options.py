@@ -26,12 +26,12 @@ def _format(context: click.Context, _: click.Parameter, given: str | None) -> st
     return given or _FORMATS.get(output.suffix.lower() if output else "", "text")
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda made, option: option(made), reversed(options), command)
 
 
 # Adds the parameters `config`, `targets`, `jobs` and `no_cache`.
-lowering_options = _together(
+lowering_options = together(
     click.option(
         "-c",
         "--config",
@@ -61,7 +61,7 @@ fail_on_option = click.option(
 )
 
 # Adds the parameters `format`, `output` and `verbose`.
-output_options = _together(
+output_options = together(
     click.option(
         "--format",
         type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False),

@@ -56,8 +56,9 @@ class Progress:
                     else "lowered"
                 )
                 took = f" ({time.monotonic() - began:.1f} s)" if began else ""
+                name = pair.model if pair.source.command else pair.name
                 with contextlib.suppress(OSError):
-                    print(f"[{self._done}/{self._total}] {pair.name}: {outcome}{took}", file=sys.stderr)
+                    print(f"[{self._done}/{self._total}] {name}: {outcome}{took}", file=sys.stderr)
 
     def end(self) -> None:
         if self._live:

@@ -19,18 +19,20 @@ from lowercheck.jobs import Layer, Project
 from lowercheck.run.engine import Engine
 
 # Variables, installed files, and what the system rewrites all the time.
-_NOT_SAVED = re.compile(r"variable|checkout|unknown|outline|\w+:(\$|/proc/|/sys/)")
+_NOT_SAVED = re.compile(r"variable|checkout|unknown|outline|output|program|\w+:(\$|/proc/|/sys/)")
 _POLL_SECONDS = 0.05
 _PATIENCE = 3  # checks in a row during which a file may change, before the model is taken to write it
 
 
-def watch_forever(engine: Engine, config: Path, request: api.Request, check: Callable[[], int]) -> NoReturn:
+def watch_forever(
+    engine: Engine, config: Path, request: api.Request, load: Callable[[], Plan], check: Callable[[], int]
+) -> NoReturn:
     watched = Watched(config)
     while True:
         watched.begin()
         plan, engine.touched, selected = None, {}, list[Pair]()
         try:
-            plan = load_plan(config)
+            plan = load()
             watched.add(
                 f"file:{name}" for name in (plan.baseline, plan.template, *_named_files(plan)) if name
             )
@@ -103,8 +105,9 @@ def _loads(config: Path) -> bool:
 
 def _named_files(plan: Plan) -> list[str]:
     """They stand in for what a worker read, if it dies before it can say."""
-    names = set()
+    names = set[str]()
     for pair in plan.pairs:
+        names.update(word for word in pair.source.command if word.endswith(".py"))
         for reference in filter(
             None, (pair.source.factory, pair.source.class_, pair.source.file, *pair.pipeline.passes)
         ):

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from lowercheck.compare.base_tree import BaseTree, find_revision, in_base
 from lowercheck.compare.merging import merge
 from lowercheck.compare.pairs import compare
+from lowercheck.compare.programs import aligned
 from lowercheck.compare.saved import read_report
-from lowercheck.config.load import load_plan
+from lowercheck.config.load import command_plan, load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
@@ -46,10 +47,17 @@ def _with_commit(
     commit: str, head: Report, plan: Plan, lower_base: LowerBase
 ) -> tuple[Comparison, list[str]]:
     checked = set(map(pair_name, head.results))
+    commands = {one.model for one in head.results if one.program}
+
+    def is_checked(pair: Pair) -> bool:
+        """A command has all of its model's targets, on either side."""
+        if pair.source.command:
+            return any(one.model == pair.model for one in head.results)
+        return pair.name in checked or pair.model in commands
 
     def check(tree: BaseTree) -> tuple[Plan, Baseline, list[Result], list[str]]:
-        base_plan, base_baseline = _settings(tree)
-        shared = [pair for pair in base_plan.pairs if pair.name in checked]
+        base_plan, base_baseline = _settings(tree, plan)
+        shared = [pair for pair in base_plan.pairs if is_checked(pair)]
         results, _ = judge(base_plan, lower_base(tree, base_plan, shared) if shared else [], base_baseline)
         return base_plan, base_baseline, results, tree.notes
 
@@ -57,16 +65,19 @@ def _with_commit(
         base_plan, base_baseline, results, notes = in_base(plan.path, commit, check)
     except (LowercheckError, OSError) as error:
         return Comparison(base=commit, problem=str(error)), []
-    not_checked = [pair.name for pair in base_plan.pairs if pair.name not in checked]
+    not_checked = [pair.name for pair in base_plan.pairs if not is_checked(pair)]
+    base, registered = aligned(
+        Report(versions=head.versions, results=results, not_checked=not_checked), head, plan
+    )
     comparison = compare(
-        Report(versions=head.versions, results=results, not_checked=not_checked),
+        base,
         head,
         label=commit,
         source="lowered",
-        registered=[pair.name for pair in plan.pairs],
+        registered=registered,
         settings=_by_pair(base_plan, base_baseline),
     )
-    return comparison, [*notes, *_unloadable(results, head)]
+    return comparison, [*notes, *_unloadable(base.results, head)]
 
 
 def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Comparison, list[str]]:
@@ -77,10 +88,10 @@ def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Co
     # Older results hold no settings. Those of the head's own commit came from files that git does not have.
     if any(one.settings is None for one in saved.results) and saved.commit and saved.commit != head.commit:
         try:
-            settings = _by_pair(*in_base(plan.path, saved.commit, _settings))
+            settings = _by_pair(*in_base(plan.path, saved.commit, lambda tree: _settings(tree, plan)))
         except (LowercheckError, OSError):
             notes.append("the base's config could not be read from git, so only the results were compared")
-    registered = [pair.name for pair in plan.pairs]
+    saved, registered = aligned(saved, head, plan)
     return compare(saved, head, label=label, source="saved", registered=registered, settings=settings), notes
 
 
@@ -88,7 +99,11 @@ def _by_pair(plan: Plan, baseline: Baseline) -> dict[str, Settings]:
     return {pair.name: settings_of(pair, baseline.record(pair.name)) for pair in plan.pairs}
 
 
-def _settings(tree: BaseTree) -> tuple[Plan, Baseline]:
+def _settings(tree: BaseTree, head: Plan) -> tuple[Plan, Baseline]:
+    if head.command:
+        if not tree.config.parent.is_dir():
+            raise LowercheckError(f"it has no folder {tree.config.parent.relative_to(tree.root).as_posix()}")
+        return command_plan(head.command, tree.config.parent), Baseline()
     if not tree.config.is_file():
         raise LowercheckError(f"it has no {tree.config.relative_to(tree.root).as_posix()}")
     try:
@@ -102,11 +117,12 @@ def _settings(tree: BaseTree) -> tuple[Plan, Baseline]:
 
 def _unloadable(base: Sequence[Result], head: Report) -> list[str]:
     """A file that git does not have makes a sound base look broken, and the change look like a fix."""
-    loads_now = {pair_name(one) for one in head.results if not (one.error and one.error.stage == "load")}
+    stages = ("load", "command")
+    loads_now = {pair_name(one) for one in head.results if not (one.error and one.error.stage in stages)}
     failed = [
         (pair_name(one), one.error.type)
         for one in base
-        if one.error and one.error.stage == "load" and pair_name(one) in loads_now
+        if one.error and one.error.stage in stages and pair_name(one) in loads_now
     ]
     if not failed:
         return []

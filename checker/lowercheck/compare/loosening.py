@@ -56,6 +56,12 @@ def narrowed(base: Settings, head: Settings, *, inputs_known: bool) -> Iterator[
 
 def narrowed_facts(base: Result, head: Result) -> Iterator[str]:
     """What only the models' own code shows. A model that was not exported shows nothing."""
+    if base.program and head.program and not (base.error or head.error):
+        now_for, was_for = (
+            named("+".join(one.backends) or "portable") for one in (head.program, base.program)
+        )
+        if now_for != was_for:
+            yield f"the program is for {now_for}, where it was for {was_for}"
     for name, before in base.methods.items() if head.methods else ():
         if (now := head.methods.get(name)) is None:
             yield _dropped(name)

@@ -30,6 +30,7 @@ def merge(reports: Sequence[Report]) -> Report:
     notes = dict.fromkeys(note for report in reports for note in report.notes)
     return Report(
         config=reports[0].config,
+        command=reports[0].command,
         commit=next((report.commit for report in reports if report.commit), None),
         versions={name: version for report in reports for name, version in report.versions.items()},
         results=results,

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
 from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Quantize, Tolerance
@@ -54,7 +56,8 @@ def pipeline_of(
     """`shared` are those of `layers` that other targets have too."""
     quantize = quantization(target, _partitioner(target, settings, {}), layers, shared)
     chain = [(target, settings), *((later, combine(later.layers)) for later in target.then)]
-    return Pipeline(
+    return replace(
+        command_pipeline(settings),
         partitioners=tuple(_partitioner(one, own, _implied(one, quantize)) for one, own in chain),
         export=Export(**settings.get("export", {})),
         quantize=quantize,
@@ -62,6 +65,13 @@ def pipeline_of(
         emit=dict(sorted(settings.get("emit", {}).items())),
         passes=settings.get("passes", ()),
         setup=settings.get("setup", ()),
+    )
+
+
+def command_pipeline(settings: Settings) -> Pipeline:
+    """Only how a program is checked. A command decides all the rest itself."""
+    return Pipeline(
+        partitioners=(),
         numerics=settings.get("numerics", True),
         metric=(settings.get("metric") or {}).get("function"),
         runner=settings.get("runner") or (),

@@ -1,16 +1,17 @@
 """Finding a config and resolving it to a plan."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from lowercheck.config.document import CONFIG
+from lowercheck.config.commands import invocation
+from lowercheck.config.document import CONFIG, name_problem
 from lowercheck.config.forms import Entries, items
-from lowercheck.config.layers import combine, pipeline_of, policy_of
+from lowercheck.config.layers import combine, command_pipeline, pipeline_of, policy_of
 from lowercheck.config.names import quoted
-from lowercheck.config.plan import Pair, Plan
+from lowercheck.config.plan import UNNAMED, Pair, Plan, Source, covers
 from lowercheck.config.sharing import check_shared
 from lowercheck.config.sources import source_of
 from lowercheck.config.variants import Target, Targets, check_options
@@ -19,6 +20,7 @@ from lowercheck.errors import ConfigError
 
 CONFIG_NAMES = ("lowercheck.yaml", "lowercheck.yml")
 MAX_PAIRS = 10_000
+_UP_TO_A_COMMAND = ("targets", "passes", "setup", "export", "edge", "emit", "quantize", "options")
 
 
 def config_in(folder: Path) -> Path | None:
@@ -60,14 +62,20 @@ def load_plan(path: Path, text: str | None = None) -> Plan:
 
     pairs: list[Pair] = []
     for name, model in top["models"].items():
-        own = list(
-            _pairs(name, model, top, _listed(model, targets) if "targets" in model else defaults, targets)
+        chosen = _listed(model, targets) if "targets" in model else defaults
+        own = (
+            [_command(name, model, top)]
+            if "command" in model
+            else list(_pairs(name, model, top, chosen, targets))
         )
         check_shared(model, own)
         pairs += own
         if len(pairs) > MAX_PAIRS:
             raise model.node.error(f"over the limit of {MAX_PAIRS:,} pairs of a model and a target")
-    check_shared(top, pairs)
+    if lowered := [pair for pair in pairs if not pair.source.command]:
+        check_shared(top, lowered)
+    else:
+        _leave_to_the_command(top, _UP_TO_A_COMMAND[1:])
 
     baseline = absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
     if baseline == path:
@@ -79,6 +87,14 @@ def load_plan(path: Path, text: str | None = None) -> Plan:
         template=path.parent / top["template"] if "template" in top else None,
         python_path=_python_path(top, path.parent),
     )
+
+
+def command_plan(words: Sequence[str], folder: Path) -> Plan:
+    """For a command that no config names."""
+    source = Source(command=tuple(words))
+    pair = Pair(model=invocation(words).name, target=UNNAMED, source=source, pipeline=command_pipeline({}))
+    path = absolute(folder / CONFIG_NAMES[0])
+    return Plan(path=path, pairs=(pair,), baseline=None, command=source.command)
 
 
 def absolute(path: Path) -> Path:
@@ -121,6 +137,38 @@ def _pairs(
             line=model.node.line,
         )
         yield replace(pair, timeout=float(settings.get("timeout", pair.timeout)))
+
+
+def _command(name: str, model: Entries, top: Entries) -> Pair:
+    source = source_of(name, model)
+
+    def pair(*layers: Entries) -> Pair:
+        _leave_to_the_command(layers[-1], _UP_TO_A_COMMAND)
+        settings = combine([top, *layers])
+        made = Pair(
+            model=name,
+            target=UNNAMED,
+            source=source,
+            pipeline=command_pipeline(settings),
+            policy=policy_of(settings),
+            line=model.node.line,
+        )
+        return replace(made, timeout=float(settings.get("timeout", made.timeout)))
+
+    overrides = model.get("per_target", {})
+    for key in overrides:
+        if problem := name_problem(key, dots=False):
+            raise overrides.error(key, f"{quoted(key)} cannot name a target: {problem}")
+    layers = {
+        key: [overrides[each] for each in sorted(overrides, key=len) if covers(each, key)]
+        for key in overrides
+    }
+    return replace(pair(model), per_program={key: pair(model, *own) for key, own in layers.items()})
+
+
+def _leave_to_the_command(layer: Entries, keys: Sequence[str]) -> None:
+    if key := next((key for key in keys if key in layer), None):
+        raise layer.error(key, f"{key!r} has no effect on a command, which runs unchanged; change its script")
 
 
 def _python_path(top: Entries, root: Path) -> tuple[str, ...]:

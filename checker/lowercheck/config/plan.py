@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from lowercheck.results import Edit, Evidence, Stage
 
 Backend = str  # its name
+UNNAMED = "command"  # the target of a command, until its programs are known
 
 
 class Dimension(Struct, frozen=True, kw_only=True):
@@ -33,8 +34,9 @@ class Input(Struct, frozen=True, kw_only=True):
 
 
 class Source(Struct, frozen=True, kw_only=True):
-    """Where a model comes from. One of `factory`, `class_` and `file` is set."""
+    """Where a model comes from. One of `command`, `factory`, `class_` and `file` is set."""
 
+    command: tuple[str, ...] = ()
     factory: str | None = None
     class_: str | None = None  # a module's class, any callable that returns a module, or an EagerModelBase
     file: str | None = None  # a .pt2 file, or a .py file with ModelUnderTest and ModelInputs
@@ -91,7 +93,9 @@ class Partitioner(Struct, frozen=True, kw_only=True):
 class Pipeline(Struct, frozen=True, kw_only=True):
     """Everything in the config that changes a pair's facts."""
 
-    partitioners: tuple[Partitioner, ...]  # the target's own, then those that it chains
+    partitioners: tuple[
+        Partitioner, ...
+    ]  # the target's own, then those that it chains; a command has its own
     export: Export = field(default_factory=Export)
     quantize: Quantize | None = None
     edge: Edge = field(default_factory=Edge)
@@ -160,6 +164,7 @@ class Pair(Struct, frozen=True, kw_only=True):
     policy: Policy = field(default_factory=Policy)
     timeout: float = 900.0  # seconds, for building the model and again for lowering it
     line: int = 0  # of the model's entry in the config
+    per_program: "dict[str, Pair]" = {}  # a command's `per_target`
 
     @property
     def name(self) -> str:
@@ -175,10 +180,20 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     path: Path  # absolute
     pairs: tuple[Pair, ...]  # in the config's order
-    baseline: Path  # absolute; it need not exist
+    baseline: Path | None  # absolute; it need not exist
     template: Path | None = None
     python_path: tuple[str, ...] = (".",)  # folders that go first on sys.path
+    command: tuple[str, ...] = ()  # that of `lowercheck run`; there is then no file at `path`
 
     @property
     def root(self) -> Path:
         return self.path.parent
+
+    def registers(self, name: str) -> bool:
+        """A command that has not run to its end may have any target."""
+        return not {name, f"{name.partition('/')[0]}/{UNNAMED}"}.isdisjoint(pair.name for pair in self.pairs)
+
+
+def covers(key: str, target: str) -> bool:
+    """`xnnpack` also means a command's `xnnpack-encoder`."""
+    return f"{target.lower()}-".startswith(f"{key.lower()}-")

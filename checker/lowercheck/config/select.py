@@ -22,22 +22,27 @@ def select(
     plan: Plan, models: Sequence[str] = (), targets: Sequence[str] = (), shard: tuple[int, int] | None = None
 ) -> Selection:
     """No names mean all of them. Every name that is given must lead to a pair."""
-    in_use = list(dict.fromkeys(pair.target for pair in plan.pairs))
+    chosen_models = _chosen("model", models, (pair.model for pair in plan.pairs), str.lower)
+    commands = {pair.model for pair in plan.pairs if pair.source.command} & chosen_models
+    in_use = list(dict.fromkeys(pair.target for pair in plan.pairs if not pair.source.command))
+    if commands:  # their targets are known only once they have run
+        in_use += [target for target in targets if folded(target) not in map(folded, in_use)]
     for target in targets:
         if folded(target) in TARGETS and folded(target) not in in_use:
             raise LowercheckError(
                 f"no model has the target {quoted(target)}; the config uses {', '.join(in_use)}"
             )
-    chosen_models = _chosen("model", models, (pair.model for pair in plan.pairs), str.lower)
     chosen_targets = _chosen("target", targets, in_use, folded)
     pairs = tuple(
-        pair for pair in plan.pairs if pair.model in chosen_models and pair.target in chosen_targets
+        pair
+        for pair in plan.pairs
+        if pair.model in commands or (pair.model in chosen_models and pair.target in chosen_targets)
     )
 
     if models and (idle := chosen_models - {pair.model for pair in pairs}):
         own = ", ".join(pair.target for pair in plan.pairs if pair.model == min(idle))
         raise LowercheckError(f"model {quoted(min(idle))} has none of these targets; it has {own}")
-    if targets and (idle := chosen_targets - {pair.target for pair in pairs}):
+    if targets and not commands and (idle := chosen_targets - {pair.target for pair in pairs}):
         raise LowercheckError(f"none of these models has the target {quoted(min(idle))}")
 
     names = {pair.name for pair in pairs}

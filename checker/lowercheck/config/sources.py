@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lowercheck.config import forms, values
+from lowercheck.config import commands, forms, values
 from lowercheck.config.forms import Entries, Form
 from lowercheck.config.names import quoted
 from lowercheck.config.plan import Dimension, Input, Source
@@ -109,6 +109,7 @@ def _model_file(path: str, node: Node) -> str:
 
 _INPUTS = Form(_inputs, {"anyOf": [{"type": "array", "items": _INPUT.schema}, _INPUT.schema]})
 _KINDS = {
+    "command": commands.COMMAND.described("Your export command. Each program that it emits is a pair."),
     "factory": values.REFERENCE.described("A function that returns (model, args), among other forms."),
     "class": values.REFERENCE.described(
         "A module's class, a function that returns a module, or an EagerModelBase."
@@ -131,13 +132,16 @@ SOURCE_KEYS = _KINDS | _CLASS_KEYS | {"samples": _SAMPLES}
 def source_of(name: str, entry: Entries) -> Source:
     kinds = [key for key in entry if key in _KINDS]
     if not kinds:
-        raise entry.node.error(f"model {quoted(name)} needs one of 'factory', 'class' and 'file'")
+        raise entry.node.error(
+            f"model {quoted(name)} needs one of 'factory', 'class' and 'file', or a 'command'"
+        )
     if len(kinds) > 1:
         raise entry.error(kinds[1], f"model {quoted(name)} has both {kinds[0]!r} and {kinds[1]!r}; keep one")
     for key in _CLASS_KEYS:
         if key in entry and "class" not in entry:
             raise entry.error(key, f"{key!r} goes with 'class'; a {kinds[0]} brings its own model and inputs")
     return Source(
+        command=entry.get("command", ()),
         factory=entry.get("factory"),
         class_=entry.get("class"),
         file=entry.get("file"),

@@ -12,8 +12,11 @@ from lowercheck.errors import LowercheckError
 from lowercheck.explain import outcome, passes, repro
 from lowercheck.explain.fixes import Fixes, find_fixes
 from lowercheck.explain.paste import Config
+from lowercheck.explain.script_changes import Suggestion, suggestions
 from lowercheck.jobs import Extras, Reproduction
 from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.phrases import pair_name
+from lowercheck.policy.programs import with_programs, with_targets
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Result
 from lowercheck.run.engine import Engine
@@ -30,6 +33,7 @@ class PassDiff(Struct, kw_only=True):
 class Explanation(Struct, kw_only=True):
     result: Result
     fixes: Fixes | None = None
+    suggestions: list[Suggestion] = []  # for a command, in place of fixes that were tried
     pass_diff: PassDiff | None = None
     reproduction: Reproduction | None = None
 
@@ -38,12 +42,20 @@ class Explainer:
     """Lowers `pairs` as they are. Each method then adds one part to `explanations`."""
 
     def __init__(
-        self, engine: Engine, plan: Plan, pairs: Sequence[Pair], tell: Callable[[str], None] = lambda _: None
+        self,
+        engine: Engine,
+        plan: Plan,
+        pairs: Sequence[Pair],
+        tell: Callable[[str], None] = lambda _: None,
+        targets: Sequence[str] = (),
     ) -> None:
         self._engine, self._plan, self._tell = engine, plan, tell
         self._project, self._baseline = api.project_for(plan), read_baseline(plan.baseline)
-        self.explanations = [Explanation(result=result) for result in self._lower(pairs)]
-        self._each = list(zip(pairs, self.explanations, strict=True))
+        results = with_targets(self._lower(pairs), targets)
+        named = {pair.name: pair for pair in with_programs(plan, results).pairs}
+        self.explanations = [Explanation(result=result) for result in results]
+        self._pairs = pairs
+        self._each = [(named[pair_name(found.result)], found) for found in self.explanations]
 
     def find_fixes(self, seconds: float, at_once: int = 1) -> None:
         def lower(trials: Sequence[tuple[str, Pair]]) -> list[Result]:
@@ -51,21 +63,27 @@ class Explainer:
                 self._tell(f"{pair.name}: trying {title}")
             return self._lower([pair for _, pair in trials])
 
-        config = Config(self._plan)
         for pair, found in self._each:
-            if found.result.error and found.result.error.stage == "load":
+            if pair.source.command:
+                if any(outcome.faults(pair, found.result)):
+                    found.fixes, found.suggestions = Fixes(), suggestions(pair, found.result)
+            elif found.result.error and found.result.error.stage == "load":
                 found.fixes = Fixes()
             elif any(outcome.faults(pair, found.result)):
-                found.fixes = find_fixes(config, pair, found.result, lower, seconds=seconds, at_once=at_once)
+                found.fixes = find_fixes(
+                    Config(self._plan), pair, found.result, lower, seconds=seconds, at_once=at_once
+                )
 
     def diff_pass(self, typed: str) -> None:
         name = self._pass_named(typed)
+        again: dict[str, Result] = {}
         for pair, found in self._each:
             runs = [run for run in found.result.passes if run.name == name]
             if any(run.changed for run in runs):
-                runs = [
-                    run for run in self._lower([pair], Extras(diff_of=name))[0].passes if run.name == name
-                ]
+                if pair.name not in again:  # a command runs once for all its programs
+                    redone = self._lower(self._pairs if pair.source.command else [pair], Extras(diff_of=name))
+                    again |= {pair_name(result): result for result in redone}
+                runs = [run for run in again.get(pair.name, found.result).passes if run.name == name]
             found.pass_diff = PassDiff(
                 name=name,
                 runs=len(runs),

@@ -26,9 +26,12 @@ _BUFFER_SWITCHES = {
 
 def remedies(pair: Pair) -> tuple[Remedy, ...]:
     """In the order in which they are tried."""
-    backend = BACKENDS[pair.pipeline.partitioners[0].backend]
+    backends = [BACKENDS[first.backend] for first in pair.pipeline.partitioners[:1]]
+    own = [remedy for backend in backends for remedy in backend.remedies]
+    # These ask for other hardware than the options name, and a script's options are not known.
+    last = [remedy for backend in backends for remedy in backend.last_remedies if not pair.source.command]
     general = (_buffers, _int32_inputs, _verifier, _static_shapes)
-    return (*backend.remedies, *general, _nearby_arguments, _decompose, *backend.last_remedies)
+    return (*own, *general, _nearby_arguments, _decompose, *last)
 
 
 def _buffers(pair: Pair, result: Result) -> Iterator[Offer]:

@@ -26,6 +26,8 @@ _WITHOUT_LOWERCHECK = (
 
 def obstacle(result: Result) -> str | None:
     """Why this result cannot have a reproducer."""
+    if result.program:
+        return "a command's recipe is not known; register the model to shrink its failure"
     if not result.error:
         return None if result.numerics.status == "mismatch" else "there is neither a crash nor a mismatch"
     if result.error.stage in ("load", "export"):

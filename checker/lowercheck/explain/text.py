@@ -8,6 +8,7 @@ from lowercheck.explain.explanation import Explanation, PassDiff
 from lowercheck.explain.fixes import Attempt, Fixes
 from lowercheck.explain.paste import Paste
 from lowercheck.explain.repro import obstacle
+from lowercheck.explain.script_changes import Suggestion
 from lowercheck.jobs import Reproduction
 from lowercheck.policy.phrases import at_line, counted, listed
 from lowercheck.report import summary
@@ -67,6 +68,7 @@ class _Page:
             yield self._not_offered(found.fixes)
             for number, fix in enumerate(found.fixes.offered, 1):
                 yield self._fix(number, fix)
+            yield from map(self._suggestion, found.suggestions)
             yield self._conclusion(found.fixes, result)
 
     def _passes(self, result: Result, *, fold: bool) -> Iterator[str]:
@@ -127,6 +129,11 @@ class _Page:
             yield self._terminal.aside("paste", self._where(fix.paste))
             yield from ("", *fix.paste.lines)  # YAML has escaped all that is not plain ASCII
 
+    def _suggestion(self, suggestion: Suggestion) -> Iterator[str]:
+        yield f"{self._paint('try:', 'pass')} {self._paint(suggestion.title, 'strong')}"
+        yield from (self._terminal.aside("in the script", plain(change)) for change in suggestion.changes)
+        yield self._terminal.aside("cost", suggestion.cost)
+
     def _where(self, paste: Paste) -> str:
         first, last = paste.after + 1, paste.after + paste.replaces
         if not paste.replaces:
@@ -141,6 +148,10 @@ class _Page:
             if any(fix.paste for fix in fixes.offered):
                 advice = f"paste {which}, and make the same change where you export to ship"
                 yield self._say("note", advice, "note")
+        elif self._found.suggestions:
+            yield self._say(
+                "note", "none of these was tried, since lowercheck does not edit a script", "note"
+            )
         elif fixes.rejected or fixes.untried:
             yield self._say("no fix", "nothing that was tried helps", "fail")
         else:

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 from lowercheck.backends import BACKENDS
 from lowercheck.backends.base import Tools
-from lowercheck.config.plan import Plan
+from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import SetupError
 from lowercheck.github import bootstrap
@@ -121,8 +122,19 @@ def _add_with_torch(installer: Installer, *arguments: str | Path) -> None:
 
 def _needed_tools(plan: Plan, environment: Environment) -> list[Tools]:
     """None on a Python that they have no build for: checking such a target then says which it needs."""
-    used = (BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners)
+    used = [BACKENDS[each.backend].tools for pair in plan.pairs for each in pair.pipeline.partitioners]
+    used += [BACKENDS[name].tools for pair in plan.pairs for name in _likely_backends(plan, pair)]
     return [tools for tools in used if tools and tuple(environment.python_version) <= tools.newest_python]
+
+
+def _likely_backends(plan: Plan, pair: Pair) -> list[str]:
+    """Those that a command, its `per_target` or its script names. Nothing may run before the install."""
+    words = [*pair.source.command, *pair.per_program]
+    paths = [plan.root / name for word in words for name in (word, f"{word.replace('.', '/')}.py")]
+    files = filter(os.path.isfile, paths)  # a word may be too long for a path
+    scripts = [path.read_text("utf-8", "replace") for path in files if path.suffix == ".py"]
+    text = re.sub("[-_]", "", " ".join([*words, *scripts]).lower())
+    return [name for name in BACKENDS if name.replace("-", "") in text]
 
 
 def _describe(python: str) -> Environment:

@@ -7,6 +7,7 @@ from lowercheck.config.plan import Plan, Policy
 from lowercheck.policy.accepting import accept, can_run, follows_neighbour
 from lowercheck.policy.failures import faults_of
 from lowercheck.policy.phrases import calls_of, counted, no_kernel, pair_name
+from lowercheck.policy.programs import following, with_programs
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.results import Leftover, Result
 
@@ -17,8 +18,11 @@ def updated(baseline: Baseline, plan: Plan, facts: Sequence[Result]) -> tuple[Ba
     `plan` is the whole config's. Pairs that are not in `facts` keep their entries, unless they are no
     longer registered. A pair that crashed can gain entries but loses none.
     """
+    plan, baseline = with_programs(plan, facts), following(baseline, facts)
     policies = {pair.name: pair.policy for pair in plan.pairs}
-    pairs = {name: record for name, record in baseline.pairs.items() if name in policies}
+    pairs = {
+        name: record for name, record in baseline.pairs.items() if name in policies or plan.registers(name)
+    }
     messages = [
         f"{name}: removed, as it is no longer registered" for name in baseline.pairs if name not in pairs
     ]
@@ -40,11 +44,13 @@ def _record(fact: Result, unallowed: Sequence[Leftover], policy: Policy, old: Pa
         if can_run(leftover, policy) and not follows_neighbour(leftover):
             calls[leftover.op, leftover.module] += leftover.count
     if not _stopped_early(fact):
-        return PairRecord(partitions=fact.partitions, calls=dict(calls))
+        return PairRecord(
+            partitions=fact.partitions, calls=dict(calls), file=fact.program.file if fact.program else None
+        )
     partitions = max(
         (count for count in (old.partitions, fact.partitions) if count is not None), default=None
     )
-    return PairRecord(partitions=partitions, calls=dict(calls | Counter(old.calls)))
+    return PairRecord(partitions=partitions, calls=dict(calls | Counter(old.calls)), file=old.file)
 
 
 def _stopped_early(fact: Result) -> bool:

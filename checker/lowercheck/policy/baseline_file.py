@@ -34,21 +34,21 @@ def _pair_record(pair: Entries, _: Node) -> PairRecord:
         if names in calls:  # adding them up would accept more than either side of a merge did
             raise entry.node.error(f"{operator_in(*names)!r} is listed twice for this pair; keep one line")
         calls[names] = entry["count"]
-    return PairRecord(partitions=pair.get("partitions"), calls=calls)
+    return PairRecord(partitions=pair.get("partitions"), calls=calls, file=pair.get("file"))
 
 
 _NAME = Form(_exact_name, {})
 _ENTRY = forms.record({"op": _NAME, "module": _NAME, "count": forms.integer(1)}, required=("op", "count"))
-_PAIR = forms.record({"partitions": forms.integer(), "leftovers": forms.many(_ENTRY)})
+_PAIR = forms.record({"file": _NAME, "partitions": forms.integer(), "leftovers": forms.many(_ENTRY)})
 _FILE = forms.record(
     {"version": forms.integer(), "pairs": forms.named(forms.converted(_PAIR, _pair_record))},
     required=("version",),
 )
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path | None) -> Baseline:
     """A file that is missing or empty accepts nothing."""
-    if not path.exists() or (document := read_yaml(path, MAX_BYTES)).value is None:
+    if not path or not path.exists() or (document := read_yaml(path, MAX_BYTES)).value is None:
         return Baseline()
     # Before the other keys, which a later version may have changed.
     version = document.value.get("version") if isinstance(document.value, dict) else None
@@ -73,6 +73,8 @@ def _lines(baseline: Baseline) -> Iterator[tuple[Subject, str]]:
     for name, record in sorted(baseline.pairs.items()):
         yield (), ""
         yield (name,), f"  {_scalar(name)}:"
+        if record.file:
+            yield (name, "file"), f"    file: {_scalar(record.file)}"
         if record.partitions is not None:
             yield (name, "partitions"), f"    partitions: {record.partitions}"
         if record.calls:

@@ -8,6 +8,7 @@ from lowercheck.results import Crash, Detail, Fault, Finding, Located, Result
 
 _STAGES = {
     "load": "loading the model",
+    "command": "the command",
     "export": "export",
     "quantize": "quantisation",
     "lower": "lowering",
@@ -69,7 +70,7 @@ def _crash(error: Crash) -> Finding:
         excerpt=excerpt,
         details=library(error),
         logs=[Detail("log", f"`{error.log}`")] if error.log else [],  # never shortened: it is to be opened
-        explainable=error.stage not in ("load", "export"),  # those leave no graph to work on
+        explainable=error.stage not in ("load", "command", "export"),  # those leave no graph to work on
     )
 
 

@@ -33,7 +33,8 @@ def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
     elif missed:
         yield _finding(quality, "the program is too far from the float model", "low quality", missed)
     elif noise:
-        advice = "give it real data, under `quantize.calibration` and `samples`, to have that judged"
+        keys = "`samples`" if result.program else "`quantize.calibration` and `samples`"
+        advice = f"give it real data, under {keys}, to have that judged"
         message = f"quantisation leaves mostly noise {_data(quality)}; {advice}"
         yield Finding(level="note", kind="quality", message=message)
     elif quality.is_realistic:

@@ -11,6 +11,7 @@ Calls = dict[tuple[str, str], int]
 class PairRecord(Struct, frozen=True, kw_only=True):
     partitions: int | None = None
     calls: Calls = {}
+    file: str | None = None  # by which a command's program is known when its target changes
 
     def calls_beyond(self, other: "PairRecord") -> Calls:
         return Counter(self.calls) - Counter(other.calls)

@@ -22,7 +22,7 @@ DIGEST = "#"  # starts a value that is long or may be private, such as a command
 
 # What these do shows in the findings and the costs.
 _OF_THE_PROGRAM = (
-    *("model", "target", "line", "timeout", "passes", "setup", "edge", "emit"),
+    *("model", "target", "line", "timeout", "passes", "setup", "edge", "emit", "per_program"),
     *("export.strict", "export.int32_inputs"),
     *("quantize.weights", "quantize.activations", "quantize.per_channel"),
 )
@@ -72,7 +72,7 @@ def _entries(pair: Pair, record: PairRecord) -> Iterator[tuple[str, str]]:
     for known in policy.known_failures:
         alike[key := f"known_failure {known.stage} {known.pass_} {known.type}"] += 1
         yield f"{key} {alike[key]}", known.reason
-    for number, partitioner in enumerate(pair.pipeline.partitioners):
+    for number, partitioner in enumerate(() if pair.source.command else pair.pipeline.partitioners):
         yield from _flat(partitioner, "source" + ".then" * number)
     for name, inputs in pair.source.methods.items():
         yield f"method {name}", _digest([one.shape for one in inputs])

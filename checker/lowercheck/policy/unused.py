@@ -36,9 +36,11 @@ def unused_in_baseline(
     plan: Plan, baseline: Baseline, results: Mapping[str, Result], spare: Mapping[str, Calls]
 ) -> Iterator[str]:
     """One note a pair. A pair that crashed proves nothing, and `accept` would keep its entries."""
+    if not plan.baseline:
+        return
     registered = {pair.name for pair in plan.pairs}
     for name, record in baseline.pairs.items():
-        if name not in registered:
+        if name not in registered and not plan.registers(name):
             yield f"{plan.baseline.name}: {name} is no longer registered; `lowercheck accept` removes it"
             continue
         result = results.get(name)

@@ -21,6 +21,7 @@ class Diagnostic(Finding, kw_only=True):
     model: str
     targets: list[str]
     new: bool = False  # not there at the base
+    script: str | None = None  # the command of a run that had no config
 
     @property
     def title(self) -> str:
@@ -35,6 +36,8 @@ class Diagnostic(Finding, kw_only=True):
         if not self.explainable:
             return None
         options = [*_option("--target", self.targets[0])] if len(self.targets) == 1 else []
+        if self.script:
+            return shlex.join(["lowercheck", "explain", *_option("--command", self.script), *options])
         if config != Report().config:
             options += _option("--config", config)
         words = [*options, "--", self.model] if self.model.startswith("-") else [self.model, *options]
@@ -76,6 +79,7 @@ def report_findings(report: Report) -> list[Diagnostic]:
     merged = [
         replace(
             group[0],
+            script=report.command,
             targets=[one.targets[0] for one in group],
             why=_merged([(one.targets[0], one.why) for one in group]),
             details=_merged([(one.targets[0], one.details) for one in group]),

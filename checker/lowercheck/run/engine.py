@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
+from msgspec.structs import replace
+
 from lowercheck.cache.dependencies import Observer
 from lowercheck.cache.digests import digest_of
 from lowercheck.cache.entries import Cache
@@ -69,7 +71,7 @@ class Engine:
         with_passes: bool = False,
         store: Store | None = None,
     ) -> list[Result]:
-        """One result for each pair, in order, without verdicts."""
+        """One result for each pair, or for each program of a command, in order, without verdicts."""
         extras, self.touched = extras or Extras(), {}
         installation = Installation()
         self.versions = installation.versions()
@@ -77,8 +79,12 @@ class Engine:
         stamp = installation.stamp(project)
         store = store or Store(cache_folder(plan.root))
         caching = self._use_cache and extras == Extras()
-        cache = Cache(store, project, stamp, with_passes=with_passes) if caching else None
-        found = {id(pair): result for pair in pairs if cache and (result := cache.unchanged(pair))}
+        cache = (
+            Cache(store, project, stamp, with_passes=with_passes, needs_programs=bool(plan.command))
+            if caching
+            else None
+        )
+        found = {id(pair): known for pair in pairs if cache and (known := cache.unchanged(pair))}
         try:
             if missing := [pair for pair in pairs if id(pair) not in found]:
                 found |= self._lower(missing, project, stamp, store, cache, extras)
@@ -92,10 +98,11 @@ class Engine:
         linecache.clearcache()
         secrets = Secrets(os.environ)
         for pair in pairs:
-            _complete(found[id(pair)], pair, plan, store, secrets, with_passes)
-            if extras.emit and found[id(pair)].pte_sha256 is None:  # an earlier one must not pass for today's
-                Path(extras.emit, pair.file_name).unlink(missing_ok=True)
-        return [found[id(pair)] for pair in pairs]
+            for result in found[id(pair)]:
+                _complete(result, pair, plan, store, secrets, with_passes)
+                if extras.emit and result.pte_sha256 is None:  # an earlier one must not pass for today's
+                    Path(extras.emit, replace(pair, target=result.target).file_name).unlink(missing_ok=True)
+        return [result for pair in pairs for result in found[id(pair)]]
 
     def _lower(
         self,
@@ -105,16 +112,17 @@ class Engine:
         store: Store,
         cache: Cache | None,
         extras: Extras,
-    ) -> dict[int, Result]:
+    ) -> dict[int, list[Result]]:
+        from lowercheck.run.commands import Commands
         from lowercheck.run.lowerings import Lowerings  # a cached run is spared these imports
 
-        found: dict[int, Result] = {}
+        found: dict[int, list[Result]] = {}
         progress = self._progress
 
-        def finished(pair: Pair, result: Result) -> None:
-            found[id(pair)] = result
+        def finished(pair: Pair, *results: Result) -> None:
+            found[id(pair)] = list(results)
             if progress:
-                progress.finished(pair, result)
+                progress.finished(pair, results[-1])
 
         started = progress.started if progress else lambda pair: None
         lowerings = Lowerings(
@@ -124,7 +132,8 @@ class Engine:
         if progress:
             progress.begin(pairs)
         try:
-            lowerings.run(pairs, self._jobs)
+            commands = Commands(lowerings).jobs([pair for pair in pairs if pair.source.command])
+            lowerings.run([pair for pair in pairs if not pair.source.command], self._jobs, commands)
         finally:
             self.touched |= lowerings.touched
             if progress:
@@ -169,13 +178,15 @@ def _complete(
     """Add what must never come from the cache, because it changes while the facts hold."""
     for item in located(result):
         if item.file is None:
-            item.file, item.line = plan.path.name, pair.line or None
+            if not plan.command:
+                item.file, item.line = plan.path.name, pair.line or None
         elif item.line:
             code = linecache.getline(str(plan.root / item.file), item.line)
             item.code = secrets.mask(code).rstrip()[:500] or None
-    if result.error and result.error.log:
-        log = store.folder / result.error.log
-        nearby = log.is_relative_to(Path.cwd())
-        result.error.log = (os.path.relpath(log) if nearby else str(log)) if log.exists() else None
+    for part in (result.error, result.program):
+        if part and part.log:
+            log = store.folder / part.log
+            nearby = log.is_relative_to(Path.cwd())
+            part.log = (os.path.relpath(log) if nearby else str(log)) if log.exists() else None
     if not with_passes:
         result.passes, result.nearby = [], []

@@ -14,8 +14,8 @@ from lowercheck.cache.dependencies import UNKNOWABLE, digest
 from lowercheck.cache.entries import Cache
 from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
-from lowercheck.jobs import Build, Built, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
-from lowercheck.results import Crash, Numerics, PassRun, Result
+from lowercheck.jobs import Build, Built, Check, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
+from lowercheck.results import Crash, Numerics, Result
 from lowercheck.run import deaths
 from lowercheck.run.capacity import WORKER_BYTES, cores, free_memory
 from lowercheck.run.pool import Pool, can_fork
@@ -45,21 +45,22 @@ class Lowerings:
     cache: Cache | None
     extras: Extras
     started: Callable[[Pair], None]
-    finished: Callable[[Pair, Result], None]
+    finished: Callable[..., None]  # takes a pair and its results
     forking: bool = True
     touched: Layer = field(default_factory=dict)
 
-    def run(self, pairs: list[Pair], jobs: int | None) -> None:
+    def run(self, pairs: list[Pair], jobs: int | None, commands: list[Job]) -> None:
         self.forking = self.forking and can_fork()
         groups: dict[str, list[Pair]] = {}
         for index, pair in enumerate(pairs):
             key = repr((pair.model, _build_command(pair), pair.timeout)) if self.forking else str(index)
             groups.setdefault(key, []).append(pair)
         builds = [Job(partial(self._build, group)) for group in groups.values()]
-        Schedule(builds).run(min(jobs or cores(), len(pairs)), self._abort)
+        most = jobs or cores()
+        Schedule(commands + builds).run(most if commands else min(most, len(pairs)), self._abort)
 
     def _abort(self) -> None:
-        self.finished = lambda pair, result: None  # the deaths that follow are not the models' doing
+        self.finished = lambda *_: None  # the deaths that follow are not the models' doing
         self.pool.kill()
 
     def _build(self, pairs: list[Pair], *, warm: bool = True) -> list[Job]:
@@ -73,12 +74,12 @@ class Lowerings:
                 place = built
             assert isinstance(built, Built), built
         except Died as death:
-            built = Built(crash=self._crash(death, place, pairs[0], worker), repeatable=False)
+            built = Built(crash=self.crash(death, place, pairs[0], worker), repeatable=False)
         if built.needs_new_interpreter and worker:
             worker.end()
             return self._build(pairs, warm=False)
         libraries = [*libraries, built.libraries]
-        self._touch(*libraries, built.own)
+        self.touch(*libraries, built.own)
         if self.cache:
             built.own = self.cache.steady(built.own)
         left = []
@@ -88,8 +89,8 @@ class Lowerings:
                     model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash)
                 )
                 result.numerics = Numerics(reason="the model did not lower")
-                self._keep_log(result, *([worker] if worker else []))
-                if self.cache and built.repeatable and not _ran_short(result, built):
+                self.keep_log(result, *([worker] if worker else []))
+                if self.cache and built.repeatable and not ran_short(result, built):
                     self.cache.remember(pair, built, [built.own, *libraries], None, result)
                 self.finished(pair, result)
             elif self.cache and (known := self.cache.same_program(pair, built)):
@@ -119,13 +120,36 @@ class Lowerings:
     def _lower(self, model: _Model, pair: Pair) -> list[Job]:
         self.started(pair)
         facts = Facts(result=Result(model=pair.model, target=pair.target), final=False, repeatable=False)
-        worker, place, runs = model.worker, Entered("lower"), list[PassRun]()
+        worker = model.worker
         try:
             if model.waiting > 1:  # the last pair can have the model's own process
                 worker = model.worker.fork()
-            worker.send(Lower(pair=pair, extras=self.extras))
-            allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0
-            deadline = time.monotonic() + pair.timeout + allowance
+            facts = self.follow(worker, Lower(pair=pair, extras=self.extras), facts)
+        except Died as death:
+            self._died(facts, death, Entered("lower"), pair, worker)
+        finally:
+            with model.lock:
+                model.waiting -= 1
+                if worker is not model.worker:
+                    worker.end()
+                if not model.waiting:
+                    model.worker.end()
+        self.touch(facts.layer)
+        self.keep_log(facts.result, model.worker, worker)
+        if self.cache and facts.repeatable and not ran_short(facts.result, model.built):
+            layers = [model.built.own, *model.libraries, self.cache.steady(facts.layer)]
+            outlines = facts.outlines if facts.final else None  # a worker that died may have run more
+            self.cache.remember(pair, model.built, layers, outlines, facts.result)
+        self.finished(pair, facts.result)
+        return []
+
+    def follow(self, worker: Worker, job: Lower | Check, facts: Facts) -> Facts:
+        """The job's final facts, or else what is known when the worker dies. `facts` are those so far."""
+        pair, place, runs = job.pair, Entered("lower"), list(facts.result.passes)
+        allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0
+        deadline = time.monotonic() + pair.timeout + allowance
+        worker.send(job)
+        try:
             while not facts.final:
                 message = worker.receive(deadline)
                 if isinstance(message, Entered):
@@ -136,48 +160,37 @@ class Lowerings:
                     assert isinstance(message, Facts), message
                     facts = message
         except Died as death:
-            lowered = facts.result.pte_sha256 is not None
-            facts.repeatable &= lowered and deaths.is_repeatable(death, _log(worker))
-            if not lowered:
-                facts.result.error = facts.result.error or self._crash(death, place, pair, worker)
-                facts.result.numerics = Numerics(reason="the model did not lower")
-            elif death.kind in deaths.FROM_OUTSIDE:  # the check may have been about to find wrong numbers
-                facts.result.error = self._crash(death, Entered("emit"), pair, worker)
-                deaths.fail_check(facts.result.numerics, death, "")
-            else:
-                deaths.fail_check(facts.result.numerics, _advised(death, pair), _log(worker))
-        finally:
-            with model.lock:
-                model.waiting -= 1
-                if worker is not model.worker:
-                    worker.end()
-                if not model.waiting:
-                    model.worker.end()
+            self._died(facts, death, place, pair, worker)
         add_rewrites(facts.result, runs)
-        self._touch(facts.layer)
-        self._keep_log(facts.result, model.worker, worker)
-        if self.cache and facts.repeatable and not _ran_short(facts.result, model.built):
-            layers = [model.built.own, *model.libraries, self.cache.steady(facts.layer)]
-            outlines = facts.outlines if facts.final else None  # a worker that died may have run more
-            self.cache.remember(pair, model.built, layers, outlines, facts.result)
-        self.finished(pair, facts.result)
-        return []
+        return facts
 
-    def _touch(self, *layers: Layer) -> None:
+    def _died(self, facts: Facts, death: Died, place: Entered, pair: Pair, worker: Worker) -> None:
+        lowered = facts.result.pte_sha256 is not None
+        facts.repeatable &= lowered and deaths.is_repeatable(death, _log(worker))
+        if not lowered:
+            facts.result.error = facts.result.error or self.crash(death, place, pair, worker)
+            facts.result.numerics = Numerics(reason="the model did not lower")
+        elif death.kind in deaths.FROM_OUTSIDE:  # the check may have been about to find wrong numbers
+            facts.result.error = self.crash(death, Entered("emit"), pair, worker)
+            deaths.fail_check(facts.result.numerics, death, "")
+        else:
+            deaths.fail_check(facts.result.numerics, _advised(death, pair), _log(worker))
+
+    def touch(self, *layers: Layer) -> None:
         for layer in layers:
             for key, value in layer.items():
                 self.touched.setdefault(key, value)
 
-    def _keep_log(self, result: Result, *workers: Worker) -> None:
-        if result.error:
+    def keep_log(self, result: Result, *workers: Worker) -> None:
+        for part in (each for each in (result.error, result.program) if each):
             text = "".join(worker.output() for worker in dict.fromkeys(workers)).encode()
             name = f"logs/{digest(text)}.log"
-            result.error.log = name if self.store.write_bytes(name, text) else None
+            part.log = name if self.store.write_bytes(name, text) else None
 
-    def _crash(self, death: Died, place: Entered, pair: Pair, worker: Worker | None) -> Crash:
+    def crash(self, death: Died, place: Entered, pair: Pair, worker: Worker | None) -> Crash:
         crash = deaths.crash(_advised(death, pair), place, _log(worker), self.project)
         if crash.file:
-            self._touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
+            self.touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
         return crash
 
 
@@ -190,7 +203,7 @@ def _advised(death: Died, pair: Pair) -> Died:
     return Died(death.kind, f"{death}{advice}") if death.kind == "Timeout" else death
 
 
-def _ran_short(result: Result, built: Built) -> bool:
+def ran_short(result: Result, built: Built) -> bool:
     """Whether a lack of time, memory or disk may be why the pair, or its numeric check, did not finish."""
     if any(fault.kind in ("timeout", "unfinished") for fault in result.numerics.faults):
         return True

@@ -25,9 +25,14 @@ def chain(error: BaseException) -> list[BaseException]:
     return errors
 
 
-def describe(context: Context, error: BaseException, pass_name: str | None = None) -> Crash:
+def log(error: BaseException) -> None:
     with contextlib.suppress(OSError):  # the log is on a disk that may be full
         os.write(2, "".join(traceback.format_exception(error)).encode(errors="replace"))
+
+
+def describe(context: Context, error: BaseException, pass_name: str | None = None) -> Crash:
+    if not (isinstance(error, SystemExit) and context.stage == "command"):  # its own last words say more
+        log(error)
     errors = chain(error)
     root = errors[-1]
     frames = [

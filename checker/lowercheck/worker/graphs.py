@@ -15,7 +15,7 @@ from torch.fx import GraphModule, Node
 from lowercheck.worker.compat.names import FakeTensor, OpOverload, pytree, real_tensors, schema_of
 
 DELEGATE = "executorch_call_delegate"
-_QUANTIZE = re.compile(r"(quantized_decomposed|torchao|pt2e_quant)\.((de)?quantize_|choose_qparams)")
+_QUANTIZE = re.compile(r"(quantized_decomposed|torchao|pt2e_quant|cortex_m)\.((de)?quantize_|choose_qparams)")
 
 
 def op_name(target: object) -> str:

@@ -10,9 +10,11 @@ import signal
 import sys
 import tempfile
 import threading
+import traceback
 import warnings
+from collections.abc import Callable
 from multiprocessing import connection, reduction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 import psutil
@@ -25,8 +27,10 @@ from lowercheck.jobs import (
     Assigned,
     Build,
     Built,
+    Check,
     Command,
     Facts,
+    Finished,
     Fork,
     Hashed,
     Layer,
@@ -35,6 +39,8 @@ from lowercheck.jobs import (
     Number,
     Ready,
     Reap,
+    Resume,
+    Run,
     Start,
     Unusable,
     Warm,
@@ -46,9 +52,11 @@ from lowercheck.worker.context import Context
 from lowercheck.worker.load.imports import Imports
 
 if TYPE_CHECKING:
+    from lowercheck.worker.command.watching import CommandRun
     from lowercheck.worker.load.exporting import Model
 
 _PR_SET_CHILD_SUBREAPER = 36
+T = TypeVar("T")
 
 
 class Worker:
@@ -67,6 +75,8 @@ class Worker:
         tempfile.tempdir = os.environ["TMPDIR"] = start.scratch  # so that a killed worker leaves no files
         self._context = Context(ownership, tracker, Imports(ownership, tracker), self._send)
         self._model: Model | None = None
+        self._command: CommandRun | None = None
+        self._scratch = start.scratch
         self._lowering_read: Layer = {}
         self._assigned: dict[str, str | None] = {}
 
@@ -75,12 +85,19 @@ class Worker:
         hooks.install(context.tracker)
         context.imports.install()
         gc.disable()  # imports make a million objects and no garbage
-        from lowercheck.worker import pipeline, warming
-        from lowercheck.worker.load import exporting
+        from lowercheck.worker import pipeline, warming  # noqa: F401
 
         warming.prepare(context)
         isolate(context.ownership.project, context.tracker.unobserved)  # the imports are faster before it
         self._ready()
+        while True:
+            self._answer()
+
+    def _answer(self) -> Resume:
+        from lowercheck.worker import pipeline, warming
+        from lowercheck.worker.load import exporting
+
+        context = self._context
         while True:
             match self._receive():
                 case Warm() as warm:
@@ -101,9 +118,37 @@ class Worker:
                     assert self._model
                     gc.freeze()
                     pipeline.lower(context, self._model, lower)
+                case Run() if warming.has_preloaded():  # which the script may want to set up first
+                    self._send(Finished(needs_new_interpreter=True))
+                case Run() as run:
+                    from lowercheck.worker.command.watching import CommandRun
 
-    def refuse(self, message: str) -> None:
-        self._send(Unusable(message))
+                    self._command = CommandRun(
+                        context, run, self._scratch, lambda: self.guarded(self._answer)
+                    )
+                    self._command.run()
+                case Check() as check:
+                    assert self._command
+                    self._command.check(check)
+                case Resume() as resume:
+                    return resume
+
+    def guarded(self, work: Callable[[], T]) -> T:
+        """A failure goes no further up, where a command's own code may be waiting."""
+        try:
+            return work()
+        except (EOFError, ConnectionError):
+            pass
+        except SetupError as error:
+            with contextlib.suppress(ConnectionError):
+                self._send(Unusable(str(error)))
+        except MemoryError:  # the same outcome as when the system ends it
+            psutil.Process().kill()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        while True:  # its children must stay in the tree until the tree is killed
+            threading.Event().wait()
 
     def _ready(self) -> None:
         own, libraries = self._context.tracker.take()
@@ -127,7 +172,8 @@ class Worker:
 
     def _fork(self, log: str) -> None:
         handle = reduction.recv_handle(self._connection)
-        self._collect_ended()
+        if not self._command:  # which waits for its own children
+            self._collect_ended()
         gc.freeze()
         with warnings.catch_warnings(action="ignore"):  # about the thread that waits for the parent's end
             pid = os.fork()
@@ -136,6 +182,8 @@ class Worker:
             self._send(Number(pid))
             return
         self._connection.close()
+        if self._command:
+            self._command.after_fork(keep=handle)
         self._connect(handle)
         self._context.tracker.after_fork()
         self._waiter = _end_with_lowercheck(self._lifeline)  # the root, which ends it, may be killed first
@@ -167,7 +215,7 @@ class Worker:
             own, libraries = tracker.take()
             self._lowering_read |= message.layer | own | libraries
             message.layer, message.outlines = self._lowering_read, tracker.outlines()
-        if isinstance(message, Ready | Built | Facts) and digests.known != self._digests:
+        if isinstance(message, Ready | Built | Facts | Finished) and digests.known != self._digests:
             self._send(Hashed(dict(digests.known.items() - self._digests.items())))
             self._digests = dict(digests.known)
         self._connection.send_bytes(msgspec.json.encode(message))
@@ -198,14 +246,7 @@ def main() -> None:
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, all_threads=False)
     worker = Worker(int(sys.argv.pop()))
-    with contextlib.suppress(EOFError, ConnectionError):
-        try:
-            memory.with_room_for_frames(worker.serve)
-        except SetupError as error:
-            worker.refuse(str(error))
-        except MemoryError:  # the same outcome as when the system ends it
-            psutil.Process().kill()
-    threading.Event().wait()  # its children must stay in the tree until the tree is killed
+    worker.guarded(lambda: memory.with_room_for_frames(worker.serve))
 
 
 if __name__ == "__main__":

@@ -35,6 +35,13 @@ def lower(context: Context, model: Model, job: Lower) -> None:
         Lowering(context, model, job).run()
 
 
+def write(emitted: ExecutorchProgramManager, path: Path) -> None:
+    try:
+        write_atomically(path, emitted.buffer)
+    except LowercheckError as error:
+        raise SetupError(str(error)) from error
+
+
 class Lowering(Listener):
     def __init__(self, context: Context, model: Model, job: Lower) -> None:
         self._context, self._model, self._job, self._settings = context, model, job, job.pair.pipeline
@@ -59,7 +66,7 @@ class Lowering(Listener):
             self._observer.conclude()
         else:
             if self._job.extras.emit:
-                self._write(emitted, Path(self._job.extras.emit))
+                write(emitted, Path(self._job.extras.emit, self._job.pair.file_name))
             numerics = self._numbers.finish(emitted, self._send_numerics, self._metric)
             result.numerics = cautions.with_warnings(numerics, self._observer.seen)
         result.nearby = edits.nearby(self._context.ownership, self._model.methods, result)
@@ -117,12 +124,6 @@ class Lowering(Listener):
 
     def _metric(self, program: Program) -> object:
         return self._context.imports.resolve(self._settings.metric or "")(program)
-
-    def _write(self, emitted: ExecutorchProgramManager, folder: Path) -> None:
-        try:
-            write_atomically(folder / self._job.pair.file_name, emitted.buffer)
-        except LowercheckError as error:
-            raise SetupError(str(error)) from error
 
     def _send_numerics(self, so_far: Numerics) -> None:
         self._result.numerics = so_far

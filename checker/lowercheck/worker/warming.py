@@ -60,6 +60,10 @@ def _preload(context: Context, library: str) -> None:
     _read_by_preloads.update(context.tracker.variables_read)
 
 
+def has_preloaded() -> bool:
+    return not _done.isdisjoint(_SHARED)
+
+
 def needs_new_interpreter(context: Context) -> bool:
     """After a build: whether the model set things up for a library that had been imported already."""
     folders = [

@@ -3,7 +3,9 @@
 import functools
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
+import torch
 from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 
@@ -23,9 +25,20 @@ def patterns() -> dict[str, Any]:
 def build_pattern_graphs() -> None:
     """Once. The registry holds the functions from under their own caches."""
     for entry in patterns().values():
-        if entry.get_graphs_fn and not hasattr(entry.get_graphs_fn, "cache_info"):
-            entry.get_graphs_fn = functools.cache(entry.get_graphs_fn)
-            entry.get_graphs_fn()
+        if entry.get_graphs_fn and not isinstance(entry.get_graphs_fn, functools.partial):
+            with (
+                torch.random.fork_rng(devices=[]),
+                mock.patch.object(torch, "randn", wraps=torch.randn) as randn,
+            ):
+                built = entry.get_graphs_fn()
+            entry.get_graphs_fn = functools.partial(_as_if_built, built, randn.call_args_list)
+
+
+def _as_if_built(built: Any, draws: list[Any]) -> Any:
+    """The same random numbers are drawn, or a script's next model would get other weights."""
+    for args, kwargs in draws:
+        torch.randn(*args, **kwargs)
+    return built
 
 
 def observe(seen: Observations) -> None:

@@ -1,6 +1,7 @@
 """The parts of an emitted program that ExecuTorch keeps to itself."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from executorch.exir import ExecutorchProgramManager
 from executorch.exir._serialize._named_data_store import NamedDataStoreOutput
@@ -20,6 +21,10 @@ def external_weights(manager: ExecutorchProgramManager) -> bytes | None:
             entries[key] = dataclasses.replace(entry, buffer_index=len(buffers))
             buffers.append(payload.buffers[entry.buffer_index])
     return bytes(serializer.serialize(DataPayload(buffers, entries)))
+
+
+def data_files(manager: ExecutorchProgramManager) -> Iterator[tuple[str, bytes]]:
+    return ((name.removesuffix(".ptd") + ".ptd", bytes(cord)) for name, cord in manager._tensor_data.items())
 
 
 def serialized(manager: ExecutorchProgramManager, program: Program) -> bytes:

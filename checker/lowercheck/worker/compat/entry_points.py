@@ -18,6 +18,8 @@ _PLACES = {
     "transform": [f"{_PROGRAM}:EdgeProgramManager.transform"],
     "to_backend": [f"{_PROGRAM}:EdgeProgramManager.to_backend"],
     "to_executorch": [f"{_PROGRAM}:EdgeProgramManager.to_executorch"],
+    "emit": ["executorch.exir.emit._emit_program:emit_program"],
+    "quantize_": ["torchao.quantization.quant_api:quantize_"],
 }
 
 
@@ -37,6 +39,10 @@ class Step:
 def programs_of(manager: EdgeProgramManager) -> dict[str, ExportedProgram]:
     """In the order in which they were given. The public `methods` is a set."""
     return dict(manager._edge_programs)
+
+
+def prepares_training(step: Step) -> bool:
+    return step.function.__name__ == "prepare_qat_pt2e"
 
 
 def intercept(name: str, handler: Callable[[Step], Any]) -> None:

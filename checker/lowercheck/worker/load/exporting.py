@@ -116,11 +116,11 @@ def _export(method: models.Method, settings: Export) -> Exported:
                 (method.args, method.kwargs, method.calibration)
             )
         program = export(method.model, method, settings.strict)
-        method.dynamic_shapes = _by_position(method)
+        method.dynamic_shapes = by_position(method)
     return Exported(program, method)
 
 
-def _by_position(method: models.Method) -> Any:
+def by_position(method: models.Method) -> Any:
     """The quantised module is exported again, and its `forward` names `*args` and `**kwargs` otherwise."""
     shapes = method.dynamic_shapes
     if not shapes or not isinstance(shapes, dict | tuple | list):

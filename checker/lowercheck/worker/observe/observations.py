@@ -12,7 +12,7 @@ from torch.fx import Node
 from lowercheck.ownership import Ownership
 from lowercheck.results import Estimates, Fault, PassRun, Refusal
 from lowercheck.worker import graphs, locations
-from lowercheck.worker.observe.recorder import Recorder, Track
+from lowercheck.worker.observe.recorder import Recorder, Revision, Track
 from lowercheck.worker.observe.snapshot import Snapshot
 
 REASON = "lowercheck_reason"  # in a node's metadata, which survives copies of the graph
@@ -49,6 +49,7 @@ class Observations:
     refused: dict[object, Refusal] = field(default_factory=dict)
     warnings: dict[str, Fault] = field(default_factory=dict)
     final: dict[str, Snapshot] = field(default_factory=dict)  # each method, with its delegates in place
+    later: dict[str, list[Revision]] = field(default_factory=dict)  # through the passes after partitioning
     heard_from: set[str] = field(default_factory=set)  # the backends whose own hooks have been called
 
     def take(self) -> Gathered:

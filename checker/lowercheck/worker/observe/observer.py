@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -15,7 +16,7 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
 from lowercheck import backends
-from lowercheck.results import PassStage, Result, Stage
+from lowercheck.results import NO_REASON, PassStage, Result, Stage
 from lowercheck.worker import graphs
 from lowercheck.worker.compat import entry_points, partitioning, passes
 from lowercheck.worker.compat.entry_points import Step
@@ -34,6 +35,8 @@ class History:
     """How an edge manager came about. A script may carry on from one manager in several ways."""
 
     tracks: dict[str, Track]  # each method, until it is partitioned
+    given: dict[str, ExportedProgram] = field(default_factory=dict)  # as they came to `to_edge`
+    later: dict[str, list[Revision]] = field(default_factory=dict)  # what passes did after partitioning
     revisions: dict[str, list[Revision]] = field(default_factory=dict)  # of those tracks
     backends: dict[str, str | None] = field(default_factory=dict)  # of each method's first partitioner
     left: dict[str, list[int]] = field(default_factory=dict)  # what that backend left out of each method
@@ -43,14 +46,31 @@ class History:
     def __deepcopy__(self, _: object) -> Self:
         return self
 
+    def frozen(self) -> "History":
+        """Apart from what the script goes on to do with the same manager."""
+        tracks = {name: Track(each.program, list(each.revisions)) for name, each in self.tracks.items()}
+        return dataclasses.replace(self, tracks=tracks)
+
     def continued(self) -> "History":
         for name, revisions in self.revisions.items():
             self.tracks[name].revisions = list(revisions)
-        return dataclasses.replace(self, revisions={}, backends=dict(self.backends), left=dict(self.left))
+        return dataclasses.replace(
+            self, revisions={}, backends=dict(self.backends), left=dict(self.left), later=dict(self.later)
+        )
 
 
 class Listener:
     """Told of a program's progress. `Observer.result` has the facts so far."""
+
+    def export(self, step: Step) -> ExportedProgram:
+        return step()
+
+    def quantize(self, step: Step, run: Callable[[], GraphModule]) -> GraphModule:
+        """`run` prepares or converts a module."""
+        return run()
+
+    def rested(self, error: BaseException | None) -> None:
+        """An entry point has returned, or raised."""
 
     def quantizing(self, track: Track) -> None:
         """After the passes that precede quantisation, and before calibration."""
@@ -79,6 +99,21 @@ class Observer:
         self._history = History({})
         self._steps: list[str] = []  # the entry points that are under way
         self._unpartitioned: list[str] = []
+        self._partitioned_tracks: dict[str, Track] = {}
+        self._turn = threading.RLock()  # a script may lower in several threads
+
+    @property
+    def history(self) -> History:
+        return self._history
+
+    @property
+    def is_observing(self) -> bool:
+        return bool(self._steps)
+
+    def forget(self) -> None:
+        """A program is done with, and another may follow."""
+        self.seen.take()
+        self.recorder.claims, self._history = {}, History({})
 
     def install(self) -> None:
         handlers = {
@@ -108,12 +143,17 @@ class Observer:
                 hooks.observe(self.seen)
 
     def _enter(self, name: str, handler: Callable[[Step], Any], step: Step) -> Any:
+        with self._turn:
+            return self._follow(name, handler, step)
+
+    def _follow(self, name: str, handler: Callable[[Step], Any], step: Step) -> Any:
         outer = self._steps[-1] if self._steps else None
         is_part = outer == "to_edge" and name in ("transform", "to_backend")
         if self.recorder.is_busy or (outer and not is_part):  # a pass is making a graph to search for
             with self.recorder.paused():
                 return step()
         self._steps.append(name)
+        failure = None
         try:
             if not outer:
                 self._hook_what_is_imported()
@@ -121,10 +161,14 @@ class Observer:
             if not outer and isinstance(made, EdgeProgramManager):
                 self._history.gathered = self.seen.take()
             return made
+        except BaseException as error:
+            failure = error
+            raise
         finally:
             self._steps.pop()
             if not outer:
                 self.recorder.rest()
+                self._listener.rested(failure)
 
     def _stage(self, stage: Stage, pass_stage: PassStage) -> None:
         self._context.enter(stage)
@@ -132,7 +176,7 @@ class Observer:
 
     def _export(self, step: Step) -> ExportedProgram:
         with self.recorder.paused():
-            return step()
+            return self._listener.export(step)
 
     def _prepare(self, step: Step) -> GraphModule:
         self._stage("quantize", "quantize")
@@ -150,7 +194,8 @@ class Observer:
 
     def _convert(self, step: Step) -> GraphModule:
         self._stage("quantize", "quantize")
-        return self.recorder.observe(step.function.__name__, step.function, step.argument(0, "model"), step)
+        name, module = step.function.__name__, step.argument(0, "model")
+        return self._listener.quantize(step, lambda: self.recorder.observe(name, step.function, module, step))
 
     def _to_edge(self, step: Step) -> EdgeProgramManager:
         self._stage("lower", "edge")
@@ -165,7 +210,7 @@ class Observer:
             )
             for name, program in programs.items()
         }
-        self._history = History(tracks)
+        self._history = History(tracks, given=dict(programs))
         self.result.methods = {name: outline.method_of(program) for name, program in programs.items()}
         self._listener.began(tracks)
 
@@ -182,9 +227,10 @@ class Observer:
                 self.seen.put_back(history.gathered)
         else:  # the script has put the manager together itself
             self._begin(programs)
+        self._partitioned_tracks = {}
         for name, program in programs.items():
             if name in self._history.backends:
-                self.recorder.begin(program, "partitioning")
+                self._partitioned_tracks[name] = self.recorder.begin(program, "partitioning")
             else:
                 self.recorder.resume(program, self._history.tracks[name])
         return programs
@@ -197,7 +243,10 @@ class Observer:
 
     def _transform(self, step: Step) -> EdgeProgramManager:
         self._resume(step, "lower", "edge")
-        return self._made(step())
+        made, later = step(), self._history.later
+        for name, track in self._partitioned_tracks.items():
+            later[name] = [*later.get(name, track.revisions[:1]), *track.revisions[1:]]
+        return self._made(made)
 
     def _to_backend(self, step: Step) -> EdgeProgramManager:
         programs, partitioners = self._resume(step, "lower", "edge"), step.argument(1, "partitioner")
@@ -209,6 +258,7 @@ class Observer:
         history, specification = self._history, getattr(partitioner, "delegation_spec", None)
         backend = specification.backend_id if specification else type(partitioner).__name__
         if name:
+            history.later.pop(name, None)
             history.chain = list(dict.fromkeys([*history.chain, backend]))
         if name and history.backends.setdefault(name, backend) == backend:
             history.left[name] = self._leftovers.partitioned(name, tagged)
@@ -223,9 +273,13 @@ class Observer:
         for name in {backends.name_of(step.backend or "") for step in self.result.steps}:
             if name and backends.BACKENDS[name].hooked_module and name not in self.seen.heard_from:
                 raise moved(f"the {name} backend made a delegate without calling its hooks")
+        for leftover in self.result.leftovers:
+            if leftover.method not in history.backends and leftover.reason == NO_REASON:
+                leftover.reason = "no partitioner was given this method"
         self.result.estimates = remarks.estimates(self.seen)
         take = self.recorder.snapshotter.take
         self.seen.final = {name: take(program.graph_module, program) for name, program in programs.items()}
+        self.seen.later = history.later
         self.result.final_ops = outline.final_ops(self.seen, programs)
         self._listener.progressed()
 

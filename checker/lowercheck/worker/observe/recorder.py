@@ -88,6 +88,9 @@ class Recorder:
         """What the next pass gets need not be what the last one left."""
         self._track = None
 
+    def stop(self) -> None:
+        self._paused += 1
+
     @property
     def is_busy(self) -> bool:
         return bool(self._paused or self._frames) or self.stage == "backend"

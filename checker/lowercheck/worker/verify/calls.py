@@ -33,6 +33,7 @@ class Call:
     is_sample: bool = False
     number: int = 0
     expected: Outputs = field(default_factory=dict)  # the model's own
+    exact: Outputs | None = None  # the float model's, where a script quantised the model itself
 
     @property
     def is_beyond_the_graph(self) -> bool:

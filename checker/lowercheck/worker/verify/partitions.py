@@ -124,7 +124,9 @@ class Graphs:
         targets = (op.target for op in self._seen.final[method].everything)
         return [self.partition(target) for target in targets if isinstance(target, LoweredBackendModule)]
 
-    def run(self, scene: Scene, pinned: dict[Partition, int] | None = None) -> Outputs:
+    def run(
+        self, scene: Scene, pinned: dict[Partition, int] | None = None, earlier: Snapshot | None = None
+    ) -> Outputs:
         """Each partition runs as far down its passes as it can, unless `pinned` names its version."""
         held: Outputs = {}  # the buffers inside delegates
 
@@ -138,14 +140,17 @@ class Graphs:
             held.update({name: value for name, value in given.items() if name.startswith("buffer")})
             return outputs.results(given)
 
-        return self._run(self._seen.final[scene.call.method], scene, intercept) | held
+        return self._run(earlier or self._seen.final[scene.call.method], scene, intercept) | held
 
     def timeline(self, scene: Scene) -> list[Point]:
         """The method after each of its passes, and then as each partition goes through its backend."""
         revisions = self._history[scene.call.method]
         points = [Point(each.made_by, partial(self._run, each.snapshot, scene)) for each in revisions]
         waiting = dict.fromkeys(self.partitions(scene.call.method), 0)
-        points.append(Point("partitioning", partial(self.run, scene, dict(waiting))))
+        points += [
+            Point(each.made_by, partial(self.run, scene, dict(waiting), each.snapshot))
+            for each in self._seen.later.get(scene.call.method, ())
+        ] or [Point("partitioning", partial(self.run, scene, dict(waiting)))]
         for partition in list(waiting):
             for index, version in list(enumerate(partition.versions))[1 : (partition.used or 0) + 1]:
                 points.append(Point(version.made_by, partial(self.run, scene, waiting | {partition: index})))

@@ -29,12 +29,14 @@ class QualityCheck:
         self.tracks: dict[str, Track] = {}  # each method on its way through quantisation
         # A model that comes quantised has no float model to be held against.
         floats = [name for name, each in model.methods.items() if not graphs.is_quantized(each.program)]
-        self.meter = Meter([call for call in model.script.calls if call.method in floats], model.methods)
+        calls = [call for call in model.script.calls if call.method in floats or call.exact]
+        self.meter = Meter(calls, model.methods)
 
     def conclude(self) -> None:
         facts, measured = self._tally.facts, self.meter.noisiest
-        facts.quality = quality = self.meter.quality(quantized=bool(self.tracks))
-        if quality is None or not self.tracks:
+        quantized = bool(self.tracks) or any(call.exact for call in measured)
+        facts.quality = quality = self.meter.quality(quantized=quantized)
+        if quality is None or not quantized:
             return
         facts.quantization_loss = self.meter.largest_error
         calibrated = any(each.source.calibration for each in self._methods.values()) or bool(

@@ -81,7 +81,7 @@ class Session:
     def call(self, call: Call) -> Outputs:
         plan = self._shipped.plans[call.method]
         inputs = [self._folder / f"input-{index}.bin" for index in range(len(plan.inputs))]
-        for path, key, value in zip(inputs, plan.inputs, call.inputs, strict=False):
+        for path, key, value in zip(inputs, plan.inputs, self._shipped.taken(call), strict=False):
             path.write_bytes(_raw(plan.values[key].val, value))
         planned = [plan.values[key].val for key in plan.outputs]
         results = outputs.results(call.expected)

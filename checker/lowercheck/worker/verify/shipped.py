@@ -18,7 +18,7 @@ from lowercheck.results import Evidence
 from lowercheck.worker import graphs
 from lowercheck.worker.compat import emitted, runtime
 from lowercheck.worker.compat.runtime import Aborted
-from lowercheck.worker.observe import undelegated
+from lowercheck.worker.observe import quantized_edges, undelegated
 from lowercheck.worker.verify import kernels, outputs
 from lowercheck.worker.verify.backend import runtime_of
 from lowercheck.worker.verify.calls import Call
@@ -73,7 +73,9 @@ class Shipped:
         if self.is_as_emitted:
             return "ran", " and ".join(dict.fromkeys(self.devices.values())) or "the host runtime"
         simulations = {each.simulation and each.simulation.name for each in self.stood_in}
-        if self.on_torch or None in simulations:
+        # A simulation takes and gives integers, so a rounding on torch leaves it what it is.
+        only_round = simulations and all(graphs.is_quantize(self.kernels[name]) for name in self.on_torch)
+        if (self.on_torch and not only_round) or None in simulations:
             return "graph", "torch"
         return "simulated", " and ".join(sorted(filter(None, simulations)))
 
@@ -103,10 +105,15 @@ class Shipped:
             return Running(self, self.manager.buffer, {})
         return Running(self, *self._edited(self.on_torch if on_torch is None else on_torch, spread))
 
+    def taken(self, call: Call) -> list[Any]:
+        return quantized_edges.of(self.manager.exported_program(call.method)).taken(call.inputs)
+
     def named(self, method: str, given: list[Any]) -> Outputs:
-        specs = self.manager.exported_program(method).graph_signature.output_specs
+        program = self.manager.exported_program(method)
+        specs = program.graph_signature.output_specs
         updates = len(given) - sum(spec.kind.name == "USER_OUTPUT" for spec in specs)
-        return outputs.numbered(given[updates:]) | outputs.updated_inputs(given[:updates])
+        results = quantized_edges.of(program).given(given[updates:])
+        return outputs.numbered(results) | outputs.updated_inputs(given[:updates])
 
     def failing_node(self, method: str, abort: Aborted) -> Node | None:
         found = _INSTRUCTION.search(f"{abort}\n{abort.log}")
@@ -217,7 +224,7 @@ class Running:
         plan, run = self._shipped.plans[call.method], functools.partial(self._loaded.run, call.method)
         inputs = [
             laid_out(plan.values[key].val, value)
-            for key, value in zip(plan.inputs, call.inputs, strict=False)
+            for key, value in zip(plan.inputs, self._shipped.taken(call), strict=False)
         ]
         edited = self._edited.get(call.method)
         try:

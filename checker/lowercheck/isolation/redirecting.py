@@ -1,0 +1,82 @@
+"""Sending what a base's command writes to an absolute path into the mirror, where it replaces nothing."""
+
+import builtins
+import functools
+import io
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from lowercheck.isolation.mirror import Mirror
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# By the positions of their paths.
+_CHANGING: dict[str, tuple[int, ...]] = dict.fromkeys(
+    ("mkdir", "remove", "unlink", "rmdir", "truncate", "chmod", "utime"), (0,)
+)
+_CHANGING |= dict.fromkeys(("rename", "replace", "link"), (0, 1)) | {"symlink": (1,)}
+_LOOKING = ("stat", "lstat", "access", "readlink", "listdir", "scandir", "chdir")
+
+
+class Redirection:
+    def __init__(self, mirror: Mirror, exempt: tuple[str, ...]) -> None:
+        """`exempt` are folders, each ending in a separator, whose files are nobody's work."""
+        self._mirror, self._exempt = mirror, (os.path.join(mirror.folder, ""), *exempt)
+        self._moved: tuple[str, ...] = ()
+
+    def install(self) -> None:
+        def by_mode(args: Any, kwargs: Any) -> bool:
+            return not set(args[1] if len(args) > 1 else kwargs.get("mode", "r")).isdisjoint("wax+")
+
+        def by_flags(args: Any, kwargs: Any) -> bool:
+            return bool((args[1] if len(args) > 1 else kwargs.get("flags", 0)) & _WRITING)
+
+        for owner in (builtins, io):
+            self.wrap(owner, "open", (0,), by_mode)
+        self.wrap(os, "open", (0,), by_flags)
+        for name, positions in _CHANGING.items():
+            self.wrap(os, name, positions)
+        for name in _LOOKING:
+            self.wrap(os, name, (0,), lambda *_: False)
+
+    def wrap(
+        self,
+        owner: Any,
+        name: str,
+        positions: tuple[int, ...],
+        changes: Callable[..., bool] = lambda *_: True,
+    ) -> None:
+        stock = getattr(owner, name)
+
+        def redirected(*args: Any, **kwargs: Any) -> Any:
+            if not _is_the_mirrors_own() and not any(kwargs[key] for key in kwargs if key.endswith("dir_fd")):
+                move = functools.partial(self._path, changes=changes(args, kwargs))
+                args = tuple(move(arg) if at in positions else arg for at, arg in enumerate(args))
+                kwargs |= {
+                    key: move(kwargs[key]) for key in ("file", "f", "filename", "path") if key in kwargs
+                }
+            return stock(*args, **kwargs)
+
+        setattr(owner, name, staticmethod(functools.wraps(stock)(redirected)))  # callable, and never a method
+        for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if stock in supporting:
+                supporting.add(getattr(owner, name))
+
+    def _path(self, given: Any, *, changes: bool) -> Any:
+        if not isinstance(given, str | os.PathLike):
+            return given
+        path = os.path.join(os.path.abspath(os.fsdecode(given)), "")
+        if not path.startswith(self._moved):
+            if not changes or path.startswith(self._exempt) or "__pycache__" in path:
+                return given
+            self._moved += (path,)
+        return self._mirror.image(path)
+
+
+def _is_the_mirrors_own() -> bool:
+    """It must reach the originals, to copy them."""
+    frame: Any = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__") != Mirror.__module__:
+        frame = frame.f_back if frame.f_globals.get("__name__") != "__main__" else None
+    return frame is not None

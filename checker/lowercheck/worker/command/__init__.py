@@ -1,0 +1,1 @@
+"""Running a team's own export command under the observer."""
