@@ -108,7 +108,7 @@ def test_a_worker_that_dies_in_the_numeric_check_fails_it(repo, function, death,
         from lowercheck.worker.verify.check import NumericCheck
         def finish(self, *arguments):
             step = Fault(kind="unfinished", status="failed", title="", call="call 2")
-            arguments[-1](Numerics(faults=[step]))
+            arguments[1](Numerics(faults=[step]))
             os.write(2, b"F 00:00:01.5 executorch:op.cpp:7] assert failed: too long\\n")
             {death}
         NumericCheck.finish = finish
