@@ -11,7 +11,7 @@ from pathlib import Path
 from executorch.exir.lowered_backend_module import LoweredBackendModule
 
 from lowercheck.backends.tosa.runtime import Tosa
-from lowercheck.backends.vulkan.drivers import HOW_TO_INSTALL, note_drivers
+from lowercheck.backends.vulkan.drivers import HOW_TO_INSTALL, noted
 from lowercheck.worker.compat import runtime
 
 _LAYERS = ("Graph", "Tensor")  # the first calls on the second
@@ -46,8 +46,9 @@ def _start(backend_id: str) -> str | None:
     if not _enable_layers():
         version = importlib.metadata.version("executorch").partition("+")[0]
         return f"its emulation layers are missing. Install them: pip install 'executorch[vgf]=={version}'"
-    note_drivers()
-    return None if runtime.is_available(backend_id) else f"no Vulkan driver here can run it. {HOW_TO_INSTALL}"
+    with noted():
+        is_available = runtime.is_available(backend_id)
+    return None if is_available else f"no Vulkan driver here can run it. {HOW_TO_INSTALL}"
 
 
 def _enable_layers() -> bool:

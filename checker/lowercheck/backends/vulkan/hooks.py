@@ -1,21 +1,30 @@
 """Vulkan's reasons, its patterns, its list of passes, and its last graph."""
 
 import functools
+import math
+import subprocess
 from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 
+from lowercheck.backends.vulkan import serialized
 from lowercheck.worker import graphs
+from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.compat.partitioning import note_reason
 from lowercheck.worker.compat.passes import pass_name, pass_owner
 from lowercheck.worker.compat.patching import find, wrap, wrap_attribute
 from lowercheck.worker.observe.observations import Observations
 
 PACKAGE = "executorch.backends.vulkan"
+_REFUSED = (
+    "It cannot read the number {} in a call of {}, which this release writes as JSON does.\n"
+    "Use a finite number, such as torch.finfo(dtype).min, or ExecuTorch 1.5.1 or later.\n"
+    "scaled_dot_product_attention holds such a number, so write attention with matmul and softmax."
+)
 
 
 def patterns() -> dict[str, Any]:
@@ -42,7 +51,7 @@ def _as_if_built(built: Any, draws: list[Any]) -> Any:
 
 
 def observe(seen: Observations) -> None:
-    recorder = seen.recorder
+    recorder, built = seen.recorder, list[Graph]()
 
     def skipped(stock: Callable[..., Any], self: Any, node: Node, reason: str) -> None:
         note_reason(node, reason)
@@ -65,7 +74,22 @@ def observe(seen: Observations) -> None:
             claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
             if reason := _refusal(node, claimed):
                 seen.refuse(node, reason)
-        return stock(self)
+        graph = stock(self)
+        built[:] = [self.program.graph]
+        if seen.current:
+            serialized.OF_DELEGATE[seen.current] = serialized.read(seen.ownership, self, graph)
+        return graph
+
+    def serialize(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        graph = built.pop()
+        try:
+            return stock(*args, **kwargs)
+        except subprocess.CalledProcessError as error:
+            for node in graph.nodes:  # a crash takes its line from the `node` in hand
+                if (number := _not_finite(node)) is not None:
+                    error.cmd, error.output = "flatc", _REFUSED.format(number, graphs.op_name(node.target))
+                    break
+            raise
 
     for name, entry in patterns().items():
         if entry.create_replacement_fn:
@@ -75,6 +99,12 @@ def observe(seen: Observations) -> None:
     wrap(f"{PACKAGE}.partitioner.vulkan_partitioner:VulkanSupportedOperators.log_skip", skipped)
     wrap(f"{PACKAGE}.vulkan_preprocess:apply_passes", apply_passes)
     wrap(f"{PACKAGE}.serialization.vulkan_graph_builder:VkGraphBuilder.build_graph", build_graph)
+    wrap(f"{PACKAGE}.vulkan_preprocess:serialize_vulkan_graph", serialize)
+
+
+def _not_finite(node: Node) -> float | None:
+    given = pytree.tree_leaves((node.args, node.kwargs))
+    return next((one for one in given if isinstance(one, float) and not math.isfinite(one)), None)
 
 
 def _refusal(node: Node, claimed: bool) -> str | None:

@@ -24,6 +24,7 @@ class Simulation(NamedTuple):
 class Foreseen(NamedTuple):
     fault: Fault
     is_certain: bool = True  # otherwise it is only a warning
+    on_resize: bool = False  # so a run at the largest sizes does not refute it
 
 
 class Runtime:
@@ -42,6 +43,14 @@ class Runtime:
     def lacks(self, backend_id: str) -> str | None:
         """Where `device` has none and the user could change that: what is missing, and how to get it."""
         return None
+
+    def device_lacks(self, abort: runtime.Aborted, *, is_loading: bool) -> str | None:
+        """Why the abort is the fault of this machine's device, if it is."""
+        return f"does not load on this machine ({abort})" if is_loading and self.may_need_hardware else None
+
+    def leeway(self, lowered: LoweredBackendModule) -> float:
+        """The share of an output's peak by which a device may differ, however precise the model is."""
+        return 0
 
     def last_step(self, backend_id: str) -> str:
         """The name under which a mismatch in a delegate that really ran is reported."""

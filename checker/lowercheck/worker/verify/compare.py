@@ -42,6 +42,7 @@ class Judge:
     peaks: Outputs = field(default_factory=dict)  # element by element, for the outputs that have parts
     quantized: bool = False
     approximate: bool = False  # the graph has a function that backends replace with a polynomial
+    leeway: float = 0  # the least share of a peak that the device which ran it may be off by
     finite_only: bool = False  # for passes that replace infinities on purpose
     # For each output, how far each element of the expected one moves under harmless rounding.
     noise: dict[str, Any] = field(default_factory=dict)
@@ -159,6 +160,7 @@ class Judge:
     def _allowed(self, name: str, peaks: Tensor) -> Tensor:
         relative = max(
             RELATIVE[self.precision],
+            self.leeway,
             _APPROXIMATE_RELATIVE if self.approximate else 0,
             _QUANTIZED_RELATIVE if self.quantized else 0,
         )

@@ -89,6 +89,14 @@ def does_not_load(abort: Aborted) -> Fault:
     return Fault(kind="abort", status="failed", title="the program does not load", reason=_words(abort))
 
 
+def explained(fault: Fault, cause: Fault) -> None:
+    """Adds a likely cause to what a real run showed, unless that has advice of its own."""
+    if not fault.advice:
+        likely = f"likely cause: {cause.title}: {(cause.reason or '').splitlines()[0]}"
+        fault.reason, fault.advice = "\n".join(filter(None, [likely, fault.reason])), cause.advice
+        _at(fault, Location(cause.file, cause.line, cause.library_file, cause.library_line))
+
+
 def capped_size(fault: Fault, call: Call) -> Fault:
     assert call.size
     fault.kind, fault.title = "capped-size", f"{call.size.name} is declared open, but the program caps it"

@@ -1,7 +1,7 @@
 """Making a model's calls of its emitted program, and holding each against the model."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,18 +12,22 @@ from lowercheck.results import Fault
 from lowercheck.worker import graphs, locations
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.verify import buffers, faults, kernels, outputs, scales
+from lowercheck.worker.verify.backend import Foreseen
 from lowercheck.worker.verify.buffers import Lapse
 from lowercheck.worker.verify.calls import Call, Script
 from lowercheck.worker.verify.compare import Judge, peak_of
 from lowercheck.worker.verify.interpreter import Unrunnable
 from lowercheck.worker.verify.meter import Meter
 from lowercheck.worker.verify.outputs import Outputs
+from lowercheck.worker.verify.partitions import Partition
 from lowercheck.worker.verify.reference import Reference, Scene
 from lowercheck.worker.verify.runner import Runner, Session
 from lowercheck.worker.verify.search import Point
 from lowercheck.worker.verify.shipped import Running, Shipped
 from lowercheck.worker.verify.tally import Tally
 from lowercheck.worker.verify.verdicts import Verdict
+
+_RUNNER = "the runner"
 
 
 class ProgramCheck:
@@ -49,7 +53,7 @@ class ProgramCheck:
     def run(self) -> None:
         tally, script, shipped = self._tally, self._script, self._shipped
         lacking = [each.runtime.lacks(each.lowered.backend_id) for each in shipped.stood_in]
-        tally.gaps += filter(None, [*([] if self._runner else lacking), shipped.probe(), *script.gaps])
+        tally.gaps += filter(None, [*([] if self._runner else lacking), *script.gaps])
         tally.facts.evidence, tally.facts.ran_on = shipped.evidence()
         is_spoilt = bool(tally.facts.faults)  # by a pass before quantisation
         for fault in script.faults:
@@ -83,14 +87,17 @@ class ProgramCheck:
         return calls if why and self._script.start else [call for call in calls if call not in carried]
 
     def _run_session(self, calls: list[Call], load: Callable[[], Running | Session | None]) -> None:
-        running = None
+        running, devices = None, len(self._shipped.devices)
         for index, call in enumerate(calls):
             self._tally.announce(call)
             with self._tally.guarding(call):
-                if not (running := running or load()):
-                    return
-                if not self._make(running, calls[: index + 1]):
+                if (running := running or load()) and not self._make(running, calls[: index + 1]):
                     running = None
+                elif not running and len(self._shipped.devices) == devices:
+                    return
+            if len(self._shipped.devices) < devices:
+                self._run_session(calls, load)
+                return
             if not running and self._script.start:  # the later calls need this one's state
                 return
 
@@ -98,8 +105,20 @@ class ProgramCheck:
         try:
             return self._shipped.load()
         except Aborted as abort:
-            self._tally.add(faults.does_not_load(abort))
+            if not self._blames_device(abort, is_loading=True):
+                self._tally.add(faults.does_not_load(abort))
             return None
+
+    def _blames_device(self, abort: Aborted, *, is_loading: bool) -> bool:
+        if gap := self._shipped.give_up_device(abort, is_loading=is_loading):
+            self._tally.gaps.append(gap)
+            if not self._has_run_elsewhere:
+                self._tally.facts.evidence, self._tally.facts.ran_on = self._shipped.evidence()
+        return bool(gap)
+
+    @property
+    def _has_run_elsewhere(self) -> bool:
+        return bool(self._runner and self._tally.facts.ran_on == self._runner.name)
 
     def _make(self, running: Running | Session, calls: list[Call]) -> bool:
         """Whether the program got through the last of `calls`."""
@@ -109,17 +128,22 @@ class ProgramCheck:
         try:
             actual = running.call(call)
         except Aborted as abort:
+            if isinstance(running, Running) and self._blames_device(abort, is_loading=False):
+                return False
             node = self._shipped.failing_node(call.method, abort)
             tally.add(self._of_size(call, faults.aborts(tally.ownership, call, abort, node)))
             if not call.size:  # so that excusing the abort does not excuse a wrong pass
                 self._check_graphs(scene, self._expected(scene))
             return False
         tally.facts.calls += 1
+        leeway = self._shipped.leeway(is_elsewhere=isinstance(running, Session))
         if call.is_beyond_the_graph:
-            if (worst := Judge(call.expected, self._tolerance).worst(actual)) and worst.excess > 1:
+            if (
+                worst := Judge(call.expected, self._tolerance, leeway=leeway).worst(actual)
+            ) and worst.excess > 1:
                 tally.add(self._of_size(call, faults.differs(call, worst)))
             return True
-        judge = self._judge(scene, self._expected(scene))
+        judge = self._judge(scene, self._expected(scene), leeway)
         self._meter.add(call, actual)
         if self._vacuous.get(call.method, True):
             exact = call.expected if call.method in self._quantized else None
@@ -127,7 +151,7 @@ class ProgramCheck:
         if self._lapses and not judge.agrees(actual):
             self._report_lapses(calls)
             scene = self._lapsing.scene(calls)
-            judge = self._judge(scene, _results(scene.outputs))
+            judge = self._judge(scene, _results(scene.outputs), leeway)
         if scene.earlier and any(fault.pass_ or fault.span for fault in tally.facts.faults):
             tally.gaps.append("after a mismatch, the later calls of a model with state are not compared")
         else:
@@ -142,8 +166,8 @@ class ProgramCheck:
         expected = scene.outputs if scene.call.method in self._quantized else scene.call.expected
         return {name: value for name, value in expected.items() if not name.startswith("buffer")}
 
-    def _judge(self, scene: Scene, expected: Outputs) -> Judge:
-        return replace(scales.judge(scene, expected, self._tolerance), updates=frozenset())
+    def _judge(self, scene: Scene, expected: Outputs, leeway: float = 0) -> Judge:
+        return replace(scales.judge(scene, expected, self._tolerance), updates=frozenset(), leeway=leeway)
 
     def _check_updates(self, method: str) -> None:
         """A program does not show its buffers, and an update may not reach an output for many calls."""
@@ -192,7 +216,7 @@ class ProgramCheck:
         module = shipped.manager.exported_program(method).graph_module
         branch = next(filter(graphs.branches, reversed(module.graph.nodes)), None)
         points.append(Point("memory planning", partial(self._replay, scene, None), "memory-plan", branch))
-        return [*points, Point("the runner", lambda: actual)] if is_elsewhere else points
+        return [*points, Point(_RUNNER, lambda: actual)] if is_elsewhere else points
 
     def _replay(self, scene: Scene, on_torch: frozenset[str] | None) -> Outputs:
         running = self._shipped.load(on_torch=on_torch, spread=on_torch is not None)
@@ -241,23 +265,43 @@ class ProgramCheck:
             with tally.guarding(None):
                 calls = self._script.sessions[0]
                 tally.gaps += buffers.lingering(self._reference, self._lapses, calls, self._shows(calls))
-        if self._runner and tally.facts.ran_on == self._runner.name:
+        partitions = list(dict.fromkeys(shipped.stood_in))
+        with tally.guarding(None):
+            self._explain()
+            for fault, is_certain, on_resize in self._foreseen(partitions):
+                if on_resize or not self._has_run_elsewhere:
+                    tally.add(fault) if is_certain else tally.facts.warnings.append(fault)
+        if self._has_run_elsewhere:
             tally.facts.checked_through = tally.facts.ran_on
             return
-        partitions = list(dict.fromkeys(shipped.stood_in))
-        for partition in partitions:
-            with tally.guarding(None):
-                given = shipped.inputs_of[partition]
-                for fault, is_certain in partition.runtime.foresee(
-                    tally.ownership, partition.lowered, partition.delegate, given
-                ):
-                    tally.add(fault) if is_certain else tally.facts.warnings.append(fault)
         reached = [partition for partition in partitions if partition.used is not None]
         tally.gaps += filter(None, (partition.gap for partition in reached))
         if len(reached) < len(partitions) and not self._script.gaps:
             tally.gaps.append(f"no call reached {len(partitions) - len(reached)} of the partitions")
         shown = next((partition for partition in reached if partition.gap), reached[0] if reached else None)
         tally.facts.checked_through = shown.versions[shown.used or 0].through if shown else "the host runtime"
+
+    def _foreseen(self, partitions: Iterable[Partition]) -> Iterator[Foreseen]:
+        for each in partitions:
+            given = self._shipped.inputs_of[each]
+            yield from each.runtime.foresee(self._tally.ownership, each.lowered, each.delegate, given)
+
+    def _explain(self) -> None:
+        """A device does not say which line it failed on, and what would have been foreseen does."""
+        shipped = self._shipped
+        ran = [each for each in shipped.real(self._has_run_elsewhere) if each.runtime.is_its_last_graph]
+        steps = {_RUNNER, *(each.runtime.last_step(each.lowered.backend_id) for each in ran)}
+        found = [one for one in self._tally.facts.faults if one.kind == "abort" or one.pass_ in steps]
+        if not (ran and found):
+            return
+        shipped.devices = {}
+        for session in self._script.sessions:  # for the delegates' inputs
+            with contextlib.suppress(Aborted, Unrunnable):
+                list(map(shipped.load().call, [call for call in session if call.method in shipped.plans]))
+        causes = [each.fault for each in self._foreseen(ran)]
+        for fault in found:
+            if cause := next((one for one in causes if one.status == fault.status), None):
+                faults.explained(fault, cause)
 
 
 def _results(given: Outputs) -> Outputs:

@@ -64,6 +64,14 @@ class Shipped:
         """The delegates that the runtime cannot run."""
         return [each for each in self.partitions.values() if each.lowered.backend_id not in self.devices]
 
+    def real(self, is_elsewhere: bool) -> list[Partition]:
+        """The delegates that a device runs: a runner's runs them all."""
+        every = dict.fromkeys(self.partitions.values())
+        return [each for each in every if is_elsewhere or each.lowered.backend_id in self.devices]
+
+    def leeway(self, is_elsewhere: bool) -> float:
+        return max((each.runtime.leeway(each.lowered) for each in self.real(is_elsewhere)), default=0)
+
     @property
     def is_as_emitted(self) -> bool:
         return not self.stood_in and not self.on_torch
@@ -79,16 +87,12 @@ class Shipped:
             return "graph", "torch"
         return "simulated", " and ".join(sorted(filter(None, simulations)))
 
-    def probe(self) -> str | None:
-        """Gives up on backends that are registered here but need hardware, and says why."""
-        doubtful = [name for name in self.devices if runtime_of(name).may_need_hardware]
-        try:
-            if doubtful:
-                content = self.manager.buffer if self.is_as_emitted else self._edited(self.on_torch, False)[0]
-                runtime.Loaded(content, self.weights, self.nodes, shared=True)
-        except Aborted as abort:
-            self.devices = {name: device for name, device in self.devices.items() if name not in doubtful}
-            return f"{' and '.join(doubtful)} does not load on this machine ({abort})"
+    def give_up_device(self, abort: Aborted, *, is_loading: bool) -> str | None:
+        """Stands in from now on for a backend whose device is to blame for the abort, and says why."""
+        for name in self.devices:
+            if why := runtime_of(name).device_lacks(abort, is_loading=is_loading):
+                del self.devices[name]
+                return f"{name} {why}"
         return None
 
     def has_room_for(self, call: Call) -> bool:

@@ -87,4 +87,5 @@ class Tally:
 
 
 def _identity(fault: Fault) -> tuple[object, ...]:
-    return fault.kind, fault.title, fault.pass_, fault.span, fault.file, fault.line, fault.library_line
+    place = fault.file, fault.line, fault.library_line
+    return fault.kind, fault.title, fault.advice, fault.pass_, fault.span, place
