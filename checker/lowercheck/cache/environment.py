@@ -18,7 +18,7 @@ _WITHHELD = re.compile(
 # A thread pool does not survive a fork, and one thread keeps sums in one order.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _PYTHON_SETTINGS = ("PATH", "OPTIMIZE", "WARNINGS", "HASHSEED")
-_NATIVE = ("ATEN_", "PYTORCH_", "ONEDNN_", "VK_", "LD_PRELOAD")  # read by native code, unseen
+_NATIVE = ("ATEN_", "PYTORCH_", "ONEDNN_", "VK_", "ETVK_", "LD_PRELOAD")  # read by native code, unseen
 _REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
 
 

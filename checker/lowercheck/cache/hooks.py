@@ -235,6 +235,8 @@ class _Hooks:
             return False
         if caller.module.startswith(_PATH_SCANNERS) or caller.through(*_MACHINE_PROBES):
             return True
+        if caller.module.startswith(_OWN_TOOLS) and not path.startswith("/proc/"):
+            return False  # they look at the machine's drivers so that the result depends on them
         if path.startswith(MACHINE) and not self._tracker.ownership.user_file(path):
             with self._tracker.unobserved():
                 is_data = not path.startswith(("/proc/", "/sys/")) and os.path.isfile(path)
