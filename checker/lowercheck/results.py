@@ -134,6 +134,7 @@ class Quality(Struct, kw_only=True):
     output: str | None = None
     snr: float | None = None
     centred_snr: float | None = None  # with each call's mean taken out of the signal
+    last_ops: list[str] = []  # the operators that give the outputs, views aside
     has_scores: bool = False  # an output comes from a classifier's last layer
     answers: int = 0
     agreeing: int = 0  # the answers with the float model's top class
@@ -305,6 +306,7 @@ class Delta(Struct, kw_only=True):
     base: int | float
     head: int | float
     noise: float = 0  # a difference up to this may be chance, whatever the usual margin
+    unlike: str | None = None  # why the two are not like for like: "on other samples"
 
 
 class RewriteChange(Struct, kw_only=True):
@@ -339,7 +341,6 @@ class Change(Struct, kw_only=True):
     new_findings: dict[str, str] = {}  # the kinds that the head has more of, each in a few words
     base_evidence: Evidence | None = None  # both set only when it changed
     head_evidence: Evidence | None = None
-    other_samples: bool = False  # so the figures on quality are not like for like
     deltas: dict[str, Delta] = {}  # the costs that changed, by their keys in `policy.costs`
 
 

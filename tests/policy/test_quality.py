@@ -73,6 +73,22 @@ def test_figures_from_other_samples_only_need_a_look():
     assert effects(measured(), harder) == [("look", "signal to noise: 28.0 dB → 20.0 dB, on other samples")]
 
 
+def test_an_added_softmax_only_needs_a_look():
+    squashed = measured(snr=11.4, last_ops=["softmax"])
+    assert effects(measured(), squashed) == [("look", "signal to noise: 28.0 dB → 11.4 dB, of other outputs")]
+
+
+@pytest.mark.parametrize(("snr", "trend"), [(24.0, "same"), (20.0, "worse")])
+def test_stand_in_data_has_a_wider_margin(snr, trend):
+    assert effects(measured(is_realistic=False), measured(is_realistic=False, snr=snr))[0][0] == trend
+
+
+def test_losing_the_float_model_needs_a_look():
+    came_quantised = measured()
+    came_quantised.numerics.quality = None
+    assert effects(measured(), came_quantised) == [("look", "it is no longer compared with a float model")]
+
+
 def test_a_limit_that_may_undercut_the_floor_is_a_loosening():
     assert loosened({}, {"min_snr": "-5.0"}) == ["a `min_snr` of -5, in place of the floor"]
     assert loosened({}, {"min_snr": "25.0"}) == []

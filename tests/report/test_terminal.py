@@ -20,8 +20,8 @@ error: detector on vulkan: `aten.sort.default` stays on the CPU
    = library: lib/layers.py:7
    = help: lowercheck explain detector --target vulkan
 
-      model     target  partitions  delegated  leftovers  numbers  evidence  size     rewrites
-fail  detector  vulkan  1           97% of 41  1          match    ran       12.3 kB  rms_norm and 1 more
+      model     target  partitions  delegated  leftovers  numbers  evidence  size
+fail  detector  vulkan  1           97% of 41  1          match    ran       12.3 kB
 
 detector on vulkan: rms_norm fused once
 

@@ -70,11 +70,7 @@ def _outcomes(change: Change) -> Iterator[Effect]:
     if change.base_evidence and change.head_evidence:
         trend = _direction(EVIDENCE.index(change.head_evidence), EVIDENCE.index(change.base_evidence))
         yield Effect(trend, f"evidence: {change.base_evidence} → {change.head_evidence}")
-    for key in filter(change.deltas.__contains__, COSTS):
-        effect = _cost(key, change.deltas[key])
-        if change.other_samples and COSTS[key].is_quality and effect.trend != "same":
-            effect = Effect("look", f"{effect.text}, on other samples")
-        yield effect
+    yield from (_cost(key, change.deltas[key]) for key in COSTS if key in change.deltas)
 
 
 def _rewrite(rewrite: RewriteChange) -> Effect:
@@ -92,7 +88,8 @@ def _rewrite(rewrite: RewriteChange) -> Effect:
 def _numbers(base: str, head: str) -> Effect:
     trend = _direction(_NUMBERS_RANK.get(base, 2), _NUMBERS_RANK.get(head, 2))
     if head == "skipped" or (trend == "worse" and head == "partial"):
-        trend = "look"  # no longer looking is no fix
+        which = "some" if head == "partial" else "the"
+        return Effect("look", f"{which} numbers are no longer checked")  # which is no fix
     return Effect(trend, f"numbers: {base} → {head}")
 
 
@@ -120,7 +117,12 @@ def _cost(key: str, delta: Delta) -> Effect:
         return Effect(trend, f"{base:,} → {counted(int(head), 'partition')}")
     if cost.is_quality:
         trend = "same" if abs(head - base) <= delta.noise else cost.trend(base, head)
-        return Effect(trend, f"{cost.name}: {cost.show(base)} → {cost.show(head)}")
+        text = f"{cost.name}: {cost.show(base)} → {cost.show(head)}"
+        return (
+            Effect("look", f"{text}, {delta.unlike}")
+            if delta.unlike and trend != "same"
+            else Effect(trend, text)
+        )
     share = (head - base) / base if base else None
     moved = "" if share is None else f" ({share:+.{0 if abs(share) >= 0.1 else 1}%})"
     if share is not None and (abs(share) < 0.0005 or cost.show(base) == cost.show(head)):

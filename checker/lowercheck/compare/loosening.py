@@ -70,6 +70,8 @@ def narrowed_facts(base: Result, head: Result) -> Iterator[str]:
             yield f"the model is {named(now.model)}, where it was {named(before.model)}"
         if _shrank(before, now):
             yield f"the inputs of {named(name)} shrank: {_inputs(before)} → {_inputs(now)}"
+    if base.numerics.quality and not head.numerics.quality and head.numerics.status in ("match", "partial"):
+        yield "it is no longer compared with a float model"
     if not head.error and head.numerics.samples < base.numerics.samples and head.numerics.calls:
         yield f"fewer samples: {base.numerics.samples:,} → {head.numerics.samples:,}"
 

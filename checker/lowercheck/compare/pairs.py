@@ -19,9 +19,10 @@ from lowercheck.policy.costs import COSTS, evidence_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair_name
 from lowercheck.policy.settings import Settings
-from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Report, Result
+from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Quality, Report, Result
 
 _CHANCE_ANSWERS = 2.5  # so that two close calls may flip
+_CHANCE_DECIBELS = 6  # on stand-in data, where any edit may draw other random weights
 _ONLY_CLOSE_CALLS = 20  # dB; above it only near ties flip, as between the colours of a picture
 
 
@@ -104,14 +105,23 @@ def _changed(base: Result, head: Result) -> Change:
     for key, cost in COSTS.items():
         if (then := cost.of(base)) is not None and (now := cost.of(head)) is not None and then != now:
             change.deltas[key] = Delta(base=then, head=now)
-    if (old := base.numerics.quality) and (latest := head.numerics.quality):
-        change.other_samples = (old.calls, old.on_samples) != (latest.calls, latest.on_samples)
-        if "agreement" in change.deltas:
-            change.deltas["agreement"].noise = _CHANCE_ANSWERS / min(old.answers, latest.answers)
-        is_clean = min(old.centred_snr or 0, latest.centred_snr or 0) >= _ONLY_CLOSE_CALLS
-        if is_clean or not (old.is_realistic or latest.is_realistic):  # on stand-in data it says little
-            change.deltas.pop("agreement", None)
+    if base.numerics.quality and head.numerics.quality:
+        _qualify(change.deltas, base.numerics.quality, head.numerics.quality)
     return change
+
+
+def _qualify(deltas: dict[str, Delta], base: Quality, head: Quality) -> None:
+    """Figures on quality depend on the data and on what the outputs mean."""
+    is_realistic = base.is_realistic or head.is_realistic
+    if not is_realistic or min(base.centred_snr or 0, head.centred_snr or 0) >= _ONLY_CLOSE_CALLS:
+        deltas.pop("agreement", None)
+    is_same_data = (base.calls, base.on_samples) == (head.calls, head.on_samples)
+    unlike = None if is_same_data else "on other samples"
+    if agreement := deltas.get("agreement"):
+        agreement.noise, agreement.unlike = _CHANCE_ANSWERS / min(base.answers, head.answers), unlike
+    if snr := deltas.get("snr"):
+        snr.noise = 0 if is_realistic else _CHANCE_DECIBELS
+        snr.unlike = unlike if base.last_ops == head.last_ops else "of other outputs"
 
 
 def _new_findings(base: list[Finding], head: Result) -> dict[str, str]:

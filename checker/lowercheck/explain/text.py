@@ -29,12 +29,13 @@ def render(explanations: list[Explanation], *, config: str, color: bool, all_pas
     return without_commands("\n\n".join(filter(None, paragraphs)) + "\n")
 
 
-def _to_edit(edit: Edit) -> str:
-    library = (
-        f", which calls it at {at_line(edit.library_file, edit.library_line)}" if edit.library_file else ""
-    )
-    then = "; squeeze the kept axes out of the result" if edit.is_exact else ""
-    return f"{(edit.code or edit.file or '').strip()}{library}{then}"
+def _to_edit(edit: Edit) -> Iterator[tuple[str, str]]:
+    yield "edit", (edit.code or edit.file or "").strip()
+    if edit.library_file:
+        where = at_line(edit.library_file, edit.library_line)
+        yield "library", f"the call is in {where}; set the argument where its module is made, or replace that"
+    if edit.is_exact:
+        yield "then", "squeeze the kept axes out of the result"
 
 
 class _Page:
@@ -123,7 +124,7 @@ class _Page:
         details += [("still fails", plain(text)) for text in fix.remaining] or [
             ("verdict", "the pair passes")
         ]
-        for label, text in [*details, *(("edit", _to_edit(edit)) for edit in fix.edits)]:
+        for label, text in [*details, *(line for edit in fix.edits for line in _to_edit(edit))]:
             yield self._terminal.aside(label, text)
         if fix.paste:
             yield self._terminal.aside("paste", self._where(fix.paste))
@@ -144,8 +145,8 @@ class _Page:
 
     def _conclusion(self, fixes: Fixes, result: Result) -> Iterator[str]:
         if fixes.offered:
-            which = "one of these" if len(fixes.offered) > 1 else "it"
-            if any(fix.paste for fix in fixes.offered):
+            if pastes := sum(bool(fix.paste) for fix in fixes.offered):
+                which = "one of these" if pastes > 1 else "it"
                 advice = f"paste {which}, and make the same change where you export to ship"
                 yield self._say("note", advice, "note")
         elif self._found.suggestions:

@@ -40,6 +40,10 @@ def _snr(result: Result) -> float | None:
     return None if snr is None else min(snr, _FLAWLESS)
 
 
+def _decibels(snr: float) -> str:
+    return f"{snr:.1f} dB" if snr < _FLAWLESS else f"over {snr:.0f} dB"
+
+
 def _agreement(result: Result) -> float | None:
     return _quality(result).agreement if _quality(result).has_scores else None
 
@@ -51,7 +55,7 @@ COSTS = {
     "agreement": Cost(
         "agreement with the float model", _agreement, "{:.0%}".format, 0, 0.02, is_quality=True
     ),
-    "snr": Cost("signal to noise", _snr, "{:.1f} dB".format, 0, 2, is_quality=True),
+    "snr": Cost("signal to noise", _snr, _decibels, 0, 2, is_quality=True),
     "partitions": Cost("partitions", lambda result: result.partitions, "{:,}".format, share=0),
     "cycles": Cost("estimated cycles", _estimate("cycles"), "{:,}".format),
     "sram_bytes": Cost("estimated SRAM", _estimate("sram_bytes"), least=64),

@@ -61,10 +61,10 @@ def agreement(quality: Quality) -> str:
 def described(quality: Quality) -> str:
     """Against the float model."""
     figures = [
-        "" if quality.snr is None else f"signal to noise of {quality.snr:.1f} dB in {quality.output}",
+        "" if quality.snr is None else f"{quality.output} has {quality.snr:.1f} dB of signal to noise",
         agreement(quality) if quality.has_scores else "",
     ]
-    return " ".join([", and ".join(filter(None, figures)) or "no figure", _data(quality)])
+    return f"{_data(quality)}, {listed(filter(None, figures)) or 'no output can be measured'}"
 
 
 def worst_layers(quality: Quality) -> str:

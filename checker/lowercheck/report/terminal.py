@@ -98,20 +98,19 @@ class Terminal:
     def table(self) -> Iterator[str]:
         if not self.report.results:
             return
-        head = ("", "model", "target", *_COLUMNS, "rewrites")
+        head = ("", "model", "target", *_COLUMNS)
         rows: list[Sequence[str]] = [head]
         for result in self.report.results:
             row = summary.figures(result)
             cells = (
                 *(row.status, result.model, result.target),
                 *(getattr(row, column) for column in _COLUMNS),
-                plain(rewrites.digest(result.rewrites)) or summary.ABSENT,
             )
             rows.append([one_line(cell, 120) for cell in cells])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         widths[-1] = 0
         for cells_ in rows:
-            styles = ["quiet"] * 10 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", "", "quiet"]
+            styles = ["quiet"] * 9 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", ""]
             yield "  ".join(
                 self.paint(cell.ljust(width), style)
                 for cell, width, style in zip(cells_, widths, styles, strict=True)

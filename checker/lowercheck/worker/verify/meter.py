@@ -18,6 +18,7 @@ from lowercheck.worker.verify.outputs import Outputs
 
 _MOST_DECIBELS = 120.0  # beyond float32's own rounding
 _FEWEST_TO_CENTRE = 8  # values; the mean of fewer is much of what they say
+# Scores come from a classifier's last layer, where an embedding is pooled or normalised.
 _SCORING = ("linear", "addmm", "conv1d", "conv2d", "softmax", "log_softmax")
 _KEEPS_SCORES = (
     *("view", "reshape", "flatten", "squeeze", "unsqueeze", "select", "slice", "contiguous", "clone", "to"),
@@ -98,8 +99,10 @@ class Meter:
             found.snr = ratios[method, name]
             found.centred_snr = min(decibels(one.centred, one.noise) for one in self._sums.values())
             found.output = name if len(self._methods) == 1 else f"{name} of `{method}`"
+        last = {(method, name): _last_op(self._methods[method], name) for method, name in self._sums}
+        found.last_ops = sorted(set(last.values()))
         answered = [key for key, one in self._sums.items() if one.answers]
-        scores = [(method, name) for method, name in answered if _is_scores(self._methods[method], name)]
+        scores = [key for key in answered if last[key] in _SCORING]
         if chosen := [self._sums[key] for key in scores or answered[:1]]:
             worst = min(chosen, key=lambda one: one.agreeing / one.answers)
             found.answers, found.agreeing, found.has_scores = worst.answers, worst.agreeing, bool(scores)
@@ -114,15 +117,14 @@ def _top_class(output: Tensor) -> Tensor | None:
     return output.argmax(axis) if output.dim() and output.shape[axis] > 1 else None
 
 
-def _is_scores(method: Exported, name: str) -> bool:
-    """Scores come from a classifier's last layer, where an embedding is pooled or normalised."""
+def _last_op(method: Exported, name: str) -> str:
     program = method.program
     specs, returned = program.graph_signature.output_specs, program.graph.output_node().args[0]
     results = [node for node, spec in zip(returned, specs, strict=True) if spec.kind.name == "USER_OUTPUT"]
     node = outputs.numbered(results).get(name)
     while isinstance(node, Node) and _bare(node) in _KEEPS_SCORES:
         node = node.args[0]
-    return isinstance(node, Node) and _bare(node) in _SCORING
+    return _bare(node) if isinstance(node, Node) else ""
 
 
 def _bare(node: Node) -> str:
