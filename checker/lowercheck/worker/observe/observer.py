@@ -288,6 +288,8 @@ class Observer:
             self.recorder.begin(program, "partitioning")
         emitted = step()
         self.result.pte_bytes = len(emitted.buffer)
+        plans = emitted.executorch_program.execution_plan
+        self.result.memory_bytes = sum(size for plan in plans for size in plan.non_const_buffer_sizes[1:])
         self.result.pte_sha256 = hashlib.sha256(emitted.buffer).hexdigest()
         self.conclude()
         self._listener.emitted(emitted)
