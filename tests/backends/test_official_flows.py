@@ -68,7 +68,7 @@ PAIRS = {
 if HAS_VGF:
     PAIRS["vgf32"] = ("small", {"base": "vgf"}, "arm -t vgf")
     PAIRS["vgf8"] = ("small", {"base": "vgf-int"}, "arm -q -t vgf")
-OTHER_BYTES = {"u55", "int16", "static", "dynamic", "scratch"}
+OTHER_BYTES = {"int16", "static", "dynamic", "scratch"}
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +127,7 @@ def test_the_same_bytes(folder, ours, name):
     assert mine == theirs
 
 
-@pytest.mark.parametrize("name", ["u55", "int16", "static", "dynamic"])
+@pytest.mark.parametrize("name", ["int16", "static", "dynamic"])
 def test_the_same_delegates_and_operators(folder, ours, name):
     assert ours[name].error is None
     mine, theirs = map(contents, programs(folder, name))

@@ -5,6 +5,7 @@ import inspect
 import torch
 from executorch.backends.arm.ethosu import EthosUCompileSpec, EthosUPartitioner
 from executorch.backends.arm.quantizer import EthosUQuantizer
+from executorch.backends.cortex_m.passes.replace_quant_nodes_pass import ReplaceQuantNodesPass
 from executorch.exir import ExecutorchBackendConfig
 from executorch.exir.lowered_backend_module import LoweredBackendModule
 
@@ -46,7 +47,9 @@ def recipe(options: Options, quantize: Quantize | None) -> Recipe:
     made: Recipe = {
         "partitioner": [EthosUPartitioner(spec)],
         "edge_config": edge_config(check_ir_validity=False),
-        "emit_config": ExecutorchBackendConfig(extract_delegate_segments=False),
+        "emit_config": ExecutorchBackendConfig(
+            passes=[] if direct_drive else [ReplaceQuantNodesPass()], extract_delegate_segments=False
+        ),
     }
     if quantize:
         made["quantizer"] = configured(EthosUQuantizer(spec), quantize)
