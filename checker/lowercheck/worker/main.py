@@ -172,9 +172,9 @@ class Worker:
 
     def _fork(self, log: str) -> None:
         handle = reduction.recv_handle(self._connection)
-        if not self._command:  # which waits for its own children
+        if not self._command:  # which waits for its own children, and whose open files must stay in sight
             self._collect_ended()
-        gc.freeze()
+            gc.freeze()
         with warnings.catch_warnings(action="ignore"):  # about the thread that waits for the parent's end
             pid = os.fork()
         if pid:
@@ -183,6 +183,7 @@ class Worker:
             return
         self._connection.close()
         if self._command:
+            gc.freeze()
             self._command.after_fork(keep=handle)
         self._connect(handle)
         self._context.tracker.after_fork()

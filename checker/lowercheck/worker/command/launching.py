@@ -22,7 +22,6 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy
-import psutil
 import torch
 
 from lowercheck.config.commands import Invocation
@@ -121,18 +120,13 @@ def _python_program(name: str) -> Path:
     return Path(found).absolute()
 
 
-def wind_down(context: Context) -> None:
+def wind_down() -> None:
     """What an interpreter does as it ends, since any of it may complete a file."""
     threading._shutdown()  # type: ignore[attr-defined]
     for child in multiprocessing.active_children():
         if not child.daemon:
             child.join()
     atexit._run_exitfuncs()
-    with context.tracker.unobserved():
-        still_open = {file.path for file in psutil.Process().open_files()}
-        if still_open.isdisjoint(map(os.path.realpath, context.tracker.changed)):
-            return
-    gc.unfreeze()
     writers = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
     for file in [each for each in gc.get_objects() if type(each) in writers]:
         with contextlib.suppress(ValueError, OSError):  # it is closed, or nobody reads the pipe

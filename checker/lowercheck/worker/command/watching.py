@@ -72,7 +72,7 @@ class CommandRun(Listener):
             error = raised
         if os.getpid() != self._pid:
             leave(int(_is_failure(error)))
-        launching.wind_down(context)
+        launching.wind_down()
         os._exit = leave
         self._end(error)
 
