@@ -27,17 +27,28 @@ _SHARED = {
     "torchaudio": ["torchaudio"],
     "transformers": ["transformers", "transformers.modeling_utils"],
 }
+_set_num_threads = torch.set_num_threads
 _done: set[str] = set()
 _read_by_preloads: set[str] = set()  # variables
 
 
 def prepare(context: Context) -> None:
-    torch.set_num_threads(1)
-    torch.set_num_threads = lambda count: None  # a thread pool would hang the forks
+    keep_to_one_thread()
     logging.basicConfig(level=logging.WARNING)  # before Vulkan's import turns on its chatter
     track_native_reads(context.tracker, context.imports.patch)
     keep_user_frames(context.ownership)
     shortcuts.install()
+
+
+def keep_to_one_thread() -> None:
+    _set_num_threads(1)
+    torch.set_num_threads = lambda count: None  # a thread pool would hang the forks
+
+
+def allow_threads(count: int) -> None:
+    """A fork of this process must then `keep_to_one_thread`."""
+    torch.set_num_threads = _set_num_threads
+    _set_num_threads(count)
 
 
 def warm(context: Context, job: Warm) -> None:

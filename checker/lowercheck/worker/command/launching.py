@@ -22,11 +22,13 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy
+import psutil
 import torch
 
 from lowercheck.config.commands import Invocation
 from lowercheck.isolation.mirror import Mirror
 from lowercheck.isolation.redirecting import Redirection
+from lowercheck.worker import warming
 from lowercheck.worker.context import Context
 
 
@@ -60,11 +62,23 @@ def prepare(
     sys.path[:0] = [str(Path(entry).absolute()) for entry in added]
     context.imports.enter_project()
     del sys.path[: len(project.python_path)]
+    with context.tracker.unobserved():
+        warming.allow_threads(_usual_threads())  # their number decides the order of sums, and so the bytes
     logging.root.handlers.clear()  # or the script's `basicConfig` would do nothing
     atexit._clear()
     # A script that sets no seed may get any. With this one, the base's weights are the head's.
     for seed in (random.seed, numpy.random.seed, torch.manual_seed):
         seed(0)
+
+
+def _usual_threads() -> int:
+    """What torch would have started with."""
+    asked = (os.environ.get(name, "") for name in ("MKL_NUM_THREADS", "OMP_NUM_THREADS"))
+    physical = psutil.cpu_count(logical=False) or 1
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else physical
+    return min(
+        physical, usable, next((int(text) for text in asked if text.isdecimal() and int(text)), physical)
+    )
 
 
 def _keep_from_the_users_files(mirror: str, scratch: str) -> None:
@@ -137,6 +151,7 @@ def leave(context: Context) -> None:
     """Back to where the config's own references, such as `samples`, mean what they say."""
     sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115  (the script's may be files)
     logging.disable()  # and so may its handlers
+    warming.keep_to_one_thread()
     os.chdir(context.ownership.project.folder)
     context.imports.enter_project()
 

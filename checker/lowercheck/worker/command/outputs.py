@@ -51,11 +51,13 @@ class Outputs:
         entry_points.intercept("emit", emitting)
         sys.addaudithook(audit)
 
-    def add(self, program: ExecutorchProgramManager, digest: str) -> int:
-        """Returns its index."""
+    @property
+    def count(self) -> int:
+        return len(self._programs)
+
+    def add(self, program: ExecutorchProgramManager, digest: str) -> None:
         data = {name: hashlib.sha256(content).hexdigest() for name, content in emitted.data_files(program)}
         self._programs.append((digest, data))
-        return len(self._programs) - 1
 
     def account(self, end: Finished) -> CommandError | None:
         """Finds each program's file. Returns what is wrong, if the command has made another."""

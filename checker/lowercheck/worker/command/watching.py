@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import re
+import textwrap
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -30,7 +31,6 @@ from lowercheck.worker.load.origins import Origins
 from lowercheck.worker.observe import cautions, outline, quantized_edges
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
-from lowercheck.worker.verify import faults
 
 
 class CommandRun(Listener):
@@ -44,7 +44,7 @@ class CommandRun(Listener):
         self._origins, self._recording = Origins(context.ownership), contextlib.ExitStack()
         self._programs: dict[int, checking.Program] = {}
         self._quantizing: Track | None = None
-        self._failures: list[tuple[BaseException, Result]] = []  # the script may catch them
+        self._failures: list[tuple[BaseException, Result, int]] = []  # with the index of the next program
 
     def run(self) -> NoReturn:
         context, error = self._context, None
@@ -129,7 +129,8 @@ class CommandRun(Listener):
     def emitted(self, program: ExecutorchProgramManager) -> None:
         observer, result = self._observer, self._described()
         result.methods |= {name: Method(constant=True) for name in sorted(program.config_methods)}
-        index = self._outputs.add(program, result.pte_sha256 or "")
+        index = self._outputs.count
+        self._outputs.add(program, result.pte_sha256 or "")
         seen = dataclasses.replace(observer.seen)
         self._programs[index] = checking.Program(program, observer.history.frozen(), seen, result)
         self._context.send(Emitted(msgspec.structs.replace(result, passes=observer.recorder.runs)))
@@ -149,7 +150,7 @@ class CommandRun(Listener):
             if not result.error.file:  # the error has not reached the script's own frames yet
                 stack = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_stack()]
                 result.error.file, result.error.line, *_ = locations.of_frames(self._context.ownership, stack)
-            self._failures.append((error, result))
+            self._failures.append((error, result, self._outputs.count))
             observer.forget()
         observer.result = Result(model="", target="")
         self._context.enter("command")
@@ -166,7 +167,7 @@ class CommandRun(Listener):
 
     def _end(self, error: BaseException | None) -> NoReturn:
         context = self._context
-        for caught, _ in self._failures:
+        for caught, *_ in self._failures:
             if refusal := next(
                 (each for each in crashes.chain(caught) if isinstance(each, SetupError)), None
             ):
@@ -179,11 +180,12 @@ class CommandRun(Listener):
             error, end.quotes_log = self._failures[-1][0] if self._failures else nothing, not self._failures
         if error:
             self._fail(end, error)
-        for caught, result in self._failures:
+        for _, result, following in self._failures if end.findings else ():
             if result is not end.failure and result.error and result.error.stage != "export":
-                message = f"the command carried on after a lowering failed with {faults.brief(caught)}"
-                for findings in end.findings:
-                    findings.append(Finding(level="warning", kind="program", message=message))
+                cause = f"`{result.error.type}`: {textwrap.shorten(result.error.message, 200)}"
+                message = f"the command carried on after a lowering failed with {cause}"
+                finding = Finding(level="warning", kind="program", message=message)
+                end.findings[min(following, len(end.findings) - 1)].append(finding)
         own, libraries = context.tracker.take()
         end.layer = own | libraries
         context.send(end)
@@ -194,7 +196,7 @@ class CommandRun(Listener):
         causes = [error]  # a script may catch a failure, and then exit
         while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
             causes.append(cause)
-        end.failure = next((result for caught, result in self._failures if caught in causes), None)
+        end.failure = next((result for caught, result, _ in self._failures if caught in causes), None)
         end.repeatable = end.failure is not None and crashes.is_repeatable(error)
         if end.failure:
             return
