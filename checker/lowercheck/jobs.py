@@ -17,6 +17,7 @@ class Isolation(Struct, frozen=True, kw_only=True):
 
     folder: str  # the mirror's
     protected: tuple[str, ...]
+    everywhere: bool = False  # a command writes its program wherever it likes, so all else is protected too
 
 
 class Project(Struct, frozen=True, kw_only=True):

@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+import textwrap
 
 import pytest
 
 from lowercheck.explain.explanation import Explainer
 from lowercheck.explain.text import render
+from lowercheck.isolation import system_calls
 from lowercheck.policy.baseline import updated
 from lowercheck.policy.baseline_file import write_baseline
 from lowercheck.policy.records import Baseline
@@ -84,8 +86,15 @@ def test_explain_suggests_changes_to_the_script(team):
 def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_path):
     """The real command line. The base writes to the same absolute path as the head."""
     folder, shipped = type(team)(tmp_path.resolve() / "repo"), tmp_path / "shipped" / "model.pte"
-    ending = "os.makedirs(os.path.dirname(sys.argv[1]), exist_ok=True)\nsave(sys.argv[1], lowered())\n"
-    script = folder.write("export.py", team.prelude + ending + "open('notes.txt', 'a').write('ran')")
+    ending = """
+        import shutil, subprocess
+        shutil.rmtree(folder := os.path.dirname(sys.argv[1]), ignore_errors=True)
+        os.makedirs(folder)
+        save(sys.argv[1])
+        open("notes.txt", "a").write("ran")
+        subprocess.run(["sh", "-c", f"echo ran >> '{folder}.txt'"])
+    """
+    script = folder.write("export.py", team.prelude + textwrap.dedent(ending))
     for words in ("init", "add .", "-c user.name=a -c user.email=a@example.invalid commit -m first"):
         subprocess.run(["git", *words.split()], cwd=folder.path, check=True, capture_output=True)
     folder.edit("export.py", "[XnnpackPartitioner()]", "[]")
@@ -96,3 +105,4 @@ def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_pat
     assert (change["kind"], change["trend"], change["base_status"]) == ("changed", "worse", "pass")
     assert "aten.addmm.default" in [one["op"] for one in change["new_leftovers"]]
     assert (shipped.stat().st_size, (folder.path / "notes.txt").read_text()) == (result["pte_bytes"], "ran")
+    assert (tmp_path / "shipped.txt").read_text() == "ran\n" or not system_calls._is_supported()

@@ -49,7 +49,7 @@ def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema:
     only_commands = {one.key for one in models.values()} == {"command"}
     lines += ["# The models that `lowercheck` lowers. Paths are relative to this file."]
     lines += [
-        "# Each check runs these commands, with their side effects. They choose their own targets."
+        "# Each check runs these commands, with their side effects. `targets` is for other models."
     ] * only_commands
     lines += [f"# Built-in targets: {', '.join(TARGETS)}.", f"targets: {_flow(list(targets))}"]
     roots = sorted({str(root) for one in models.values() for root in one.build.roots})

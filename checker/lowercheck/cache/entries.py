@@ -12,7 +12,7 @@ from functools import partial
 import msgspec
 
 from lowercheck.cache import digests
-from lowercheck.cache.dependencies import ABSENT, UNKNOWABLE, Observer, digest, satisfies
+from lowercheck.cache.dependencies import ABSENT, OUTPUTS, UNKNOWABLE, Observer, digest, satisfies
 from lowercheck.cache.environment import worker_variables
 from lowercheck.cache.relocate import relocate
 from lowercheck.cache.store import Store
@@ -99,7 +99,9 @@ class Cache:
         observer = self._look()
         with self._lock:
             return {
-                key: value if satisfies(key, value, observer.value(key)) else UNKNOWABLE
+                key: value
+                if key.startswith(OUTPUTS) or satisfies(key, value, observer.value(key))
+                else UNKNOWABLE
                 for key, value in layer.items()
             }
 

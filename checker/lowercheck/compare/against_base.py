@@ -62,7 +62,9 @@ def _with_commit(
         return base_plan, base_baseline, results, tree.notes
 
     try:
-        base_plan, base_baseline, results, notes = in_base(plan.path, commit, check)
+        base_plan, base_baseline, results, notes = in_base(
+            plan.path, commit, check, runs_commands=bool(commands)
+        )
     except (LowercheckError, OSError) as error:
         return Comparison(base=commit, problem=str(error)), []
     not_checked = [pair.name for pair in base_plan.pairs if not is_checked(pair)]
@@ -118,11 +120,13 @@ def _settings(tree: BaseTree, head: Plan) -> tuple[Plan, Baseline]:
 def _unloadable(base: Sequence[Result], head: Report) -> list[str]:
     """A file that git does not have makes a sound base look broken, and the change look like a fix."""
     stages = ("load", "command")
-    loads_now = {pair_name(one) for one in head.results if not (one.error and one.error.stage in stages)}
+    loads_now = {one.model for one in head.results} - {
+        one.model for one in head.results if one.error and one.error.stage in stages
+    }
     failed = [
         (pair_name(one), one.error.type)
         for one in base
-        if one.error and one.error.stage in stages and pair_name(one) in loads_now
+        if one.error and one.error.stage in stages and one.model in loads_now
     ]
     if not failed:
         return []

@@ -61,11 +61,11 @@ class _BaseStore(Store):
             super().write(name, value)
 
 
-def in_base(config: Path, revision: str, work: Callable[[BaseTree], T]) -> T:
+def in_base(config: Path, revision: str, work: Callable[[BaseTree], T], *, runs_commands: bool = False) -> T:
     """What `work` gives in a checkout. It starts again in a new one if it met a file that was not copied."""
     needed: set[str] = set()
     for _ in range(_MAX_TRIES):
-        with base_tree(config, revision, needed) as tree:
+        with base_tree(config, revision, needed, runs_commands) as tree:
             try:
                 outcome = work(tree)
             except LowercheckError:
@@ -82,12 +82,16 @@ def in_base(config: Path, revision: str, work: Callable[[BaseTree], T]) -> T:
 
 
 @contextmanager
-def base_tree(config: Path, revision: str, needed: Iterable[str] = ()) -> Iterator[BaseTree]:
+def base_tree(
+    config: Path, revision: str, needed: Iterable[str] = (), runs_commands: bool = False
+) -> Iterator[BaseTree]:
     """The repository that holds `config`, as it was at `revision`. The `needed` files are copied at once."""
     work_tree, commit = find_revision(config, revision)
     protected = (work_tree, *git_folders(work_tree))
     with _scratch() as scratch:
-        isolation = Isolation(folder=str(scratch), protected=tuple(map(str, protected)))
+        isolation = Isolation(
+            folder=str(scratch), protected=tuple(map(str, protected)), everywhere=runs_commands
+        )
         guard = Guard(isolation)
         root = Path(guard.mirror.create(str(work_tree)))
         notes = check_out(Trees(work_tree, root, guard.mirror), commit)

@@ -19,6 +19,7 @@ class Guard:
         # The innermost decides: the temporary folder may be inside the work tree, or the reverse.
         places = {os.path.dirname(isolation.folder): True, isolation.folder: True}
         places |= dict.fromkeys(isolation.protected, False)
+        self._only = nobodys_work(isolation) if isolation.everywhere else ("",)
         self._writable = sorted(((os.path.join(path, ""), ok) for path, ok in places.items()), reverse=True)
 
     def before(self, path: str, use: Use) -> None:
@@ -26,8 +27,19 @@ class Guard:
         if Use.CHANGE not in use and not self.mirror.holds(path):
             return
         real = os.path.join(self.mirror.prepare(path, use), "")
-        if Use.CHANGE in use and not next((ok for top, ok in self._writable if real.startswith(top)), True):
+        is_writable = next((ok for top, ok in self._writable if real.startswith(top)), True)
+        if Use.CHANGE in use and not (
+            is_writable and (real.startswith(self._only) or path.startswith(self._only))
+        ):
             raise OSError(errno.EROFS, "the base's code may not change your files", path)
+
+
+def nobodys_work(isolation: Isolation) -> tuple[str, ...]:
+    """How the paths of devices, caches and lowercheck's own temporary folders begin."""
+    named = map(os.environ.get, ("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TORCHINDUCTOR_CACHE_DIR"))
+    folders = filter(None, ("/dev", "/proc", os.path.expanduser("~/.cache"), *named))
+    own = os.path.join(os.path.dirname(isolation.folder), "lowercheck-")
+    return own, *(os.path.join(form(folder), "") for folder in folders for form in (str, os.path.realpath))
 
 
 def use_of_open(flags: int) -> Use:

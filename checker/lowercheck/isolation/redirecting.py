@@ -4,6 +4,7 @@ import builtins
 import functools
 import io
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from lowercheck.isolation.mirror import Mirror
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # By the positions of their paths.
 _CHANGING: dict[str, tuple[int, ...]] = dict.fromkeys(
-    ("mkdir", "remove", "unlink", "rmdir", "truncate", "chmod", "utime"), (0,)
+    ("remove", "unlink", "rmdir", "truncate", "chmod", "utime"), (0,)
 )
 _CHANGING |= dict.fromkeys(("rename", "replace", "link"), (0, 1)) | {"symlink": (1,)}
 _LOOKING = ("stat", "lstat", "access", "readlink", "listdir", "scandir", "chdir")
@@ -21,8 +22,8 @@ _LOOKING = ("stat", "lstat", "access", "readlink", "listdir", "scandir", "chdir"
 
 class Redirection:
     def __init__(self, mirror: Mirror, exempt: tuple[str, ...]) -> None:
-        """`exempt` are folders, each ending in a separator, whose files are nobody's work."""
-        self._mirror, self._exempt = mirror, (os.path.join(mirror.folder, ""), *exempt)
+        """`exempt` are the beginnings of paths that stay as they are."""
+        self._mirror, self._exempt = mirror, exempt
         self._moved: tuple[str, ...] = ()
 
     def install(self) -> None:
@@ -35,6 +36,8 @@ class Redirection:
         for owner in (builtins, io):
             self.wrap(owner, "open", (0,), by_mode)
         self.wrap(os, "open", (0,), by_flags)
+        self.wrap(os, "mkdir", (0,), lambda args, _: not (args and os.path.isdir(args[0])))
+        self.wrap(shutil, "rmtree", (0,))  # it works through descriptors
         for name, positions in _CHANGING.items():
             self.wrap(os, name, positions)
         for name in _LOOKING:
@@ -67,8 +70,10 @@ class Redirection:
         if not isinstance(given, str | os.PathLike):
             return given
         path = os.path.join(os.path.abspath(os.fsdecode(given)), "")
+        if path.startswith(self._exempt) or "__pycache__" in path:
+            return given
         if not path.startswith(self._moved):
-            if not changes or path.startswith(self._exempt) or "__pycache__" in path:
+            if not changes:
                 return given
             self._moved += (path,)
         return self._mirror.image(path)

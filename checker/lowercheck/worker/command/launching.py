@@ -26,8 +26,10 @@ import psutil
 import torch
 
 from lowercheck.config.commands import Invocation
+from lowercheck.isolation.guard import nobodys_work
 from lowercheck.isolation.mirror import Mirror
 from lowercheck.isolation.redirecting import Redirection
+from lowercheck.jobs import Isolation
 from lowercheck.worker import warming
 from lowercheck.worker.context import Context
 
@@ -57,7 +59,7 @@ def prepare(
     with context.tracker.unobserved():
         tempfile.gettempdir()
         if project.isolation:
-            _keep_from_the_users_files(project.isolation.folder, scratch)
+            _keep_from_the_users_files(project.isolation, scratch)
     added = filter(None, invocation.variables.get("PYTHONPATH", "").split(os.pathsep))
     sys.path[:0] = [str(Path(entry).absolute()) for entry in added]
     context.imports.enter_project()
@@ -81,15 +83,9 @@ def _usual_threads() -> int:
     )
 
 
-def _keep_from_the_users_files(mirror: str, scratch: str) -> None:
+def _keep_from_the_users_files(isolation: Isolation, scratch: str) -> None:
     """Those outside the work tree too: the head has just written its program there, perhaps."""
-    caches = (
-        Path.home() / ".cache",
-        os.environ.get("XDG_CACHE_HOME"),
-        os.environ.get("TORCHINDUCTOR_CACHE_DIR"),
-    )
-    exempt = (f"{Path(folder)}{os.sep}" for folder in (scratch, "/dev", "/proc", *caches) if folder)
-    redirection = Redirection(Mirror(mirror), tuple(exempt))
+    redirection = Redirection(Mirror(isolation.folder), (scratch + os.sep, *nobodys_work(isolation)))
     redirection.install()
     for owner in (torch, torch.export):  # they write natively
         redirection.wrap(owner, "save", (1,))
