@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+import textwrap
 
 import pytest
+
+import lowercheck
 
 NET = """
 import torch
@@ -146,6 +149,16 @@ def test_a_package_with_relative_imports_under_src(repo, reference):
 def test_a_module_may_have_any_name(repo, name):
     repo.write(f"{name}.py", NET)
     assert one(repo, f"class: '{name}.py:Net', inputs: [[1, 8]]").status == "pass"
+
+
+def test_a_file_may_be_named_after_the_package_that_the_config_is_in(tmp_path):
+    (folder := tmp_path / "net").mkdir()
+    (folder / "__init__.py").write_text("")
+    (folder / "net.py").write_text(textwrap.dedent(NET))
+    (folder / "lowercheck.yaml").write_text(
+        "models: {m: {class: 'net.py:Net', inputs: [[1, 8]], targets: xnnpack}}"
+    )
+    assert [one.status for one in lowercheck.check(folder).results] == ["pass"]
 
 
 def test_an_lfs_pointer_is_named(repo):

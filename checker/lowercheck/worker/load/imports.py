@@ -101,7 +101,7 @@ class Imports:
         if str(top) not in sys.path:
             # As for a script, the file's neighbours can be imported. They shadow nothing.
             sys.path.append(str(top))
-        for base in [*sorted(bases, reverse=True), top]:
+        for base in [*sorted(bases, reverse=True), top, path.parent]:
             parts = path.relative_to(base).with_suffix("").parts
             name = ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
             if all(map(str.isidentifier, parts)) and _leads_to(name, base, path):
@@ -149,7 +149,7 @@ def _leads_to(name: str, base: Path, path: Path) -> bool:
     except ValueError:
         return False
     places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
-    return str(path) in places or ((base / first) in path.parents and str(base / first) in places)
+    return str(path if name == first else base / first) in places
 
 
 def _has_newer_bytecode(path: str) -> bool:
