@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lowercheck.config.load import load_plan
 from lowercheck.errors import ConfigError
+from lowercheck.github import install
 from lowercheck.policy.programs import counterparts, name_programs
 from lowercheck.results import Program, Result
 
@@ -61,3 +64,19 @@ def test_a_program_is_followed_by_its_file(before, now):
     found = counterparts(old, new)
     assert len(set(found.values())) == len(found)
     assert all(new[found[name]] == file for name, file in old.items() if file in now)
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "extras"),
+    [
+        ("python a.py", "from executorch.backends.xnnpack import partition", []),
+        ("python -m a", "from executorch.backends.arm.ethosu import EthosUPartitioner", ["ethos-u"]),
+        ("python -m executorch.backends.arm.scripts.aot_arm_compiler -t ethos-u55-128", "", ["ethos-u"]),
+    ],
+)
+def test_the_action_installs_the_tools_that_a_command_names(tmp_path, command, script, extras):
+    (tmp_path / "a.py").write_text(script)
+    tools = install._needed_tools(
+        plan(tmp_path, f"command: {command}"), SimpleNamespace(python_version=[3, 11])
+    )
+    assert [one.extra.replace("_", "-") for one in tools] == extras
