@@ -51,6 +51,11 @@ def test_housekeeping_that_starts_or_stops_is_left_out():
     ]
 
 
+def test_pass_names_give_way_to_an_effect_that_matters():
+    report = changed(rewrites_started=[RMS_NORM.name], deltas={"cycles": Delta(base=100, head=200)})
+    assert [one.text for one in pair_changes(report)[0].effects] == ["estimated cycles: 100 → 200 (+100%)"]
+
+
 def test_only_no_change_at_all_is_called_no_effect():
     report = changed(rewrites_started=[SCALARS.name])
     assert pair_changes(report) == [] and overall(report, []) == "this change makes nothing worse"

@@ -65,7 +65,8 @@ def _outcomes(change: Change) -> Iterator[Effect]:
     yield from map(_rewrite, change.rewrites)
     if change.base_numerics and change.head_numerics and "error" not in (before, now):
         numbers = _numbers(change.base_numerics, change.head_numerics)
-        if not (numbers.trend == "worse" and problems):  # which say it better
+        is_told = (numbers.trend == "worse" and problems) or change.head_evidence == "none"
+        if not is_told:
             yield numbers
     if change.base_evidence and change.head_evidence:
         trend = _direction(EVIDENCE.index(change.head_evidence), EVIDENCE.index(change.base_evidence))
@@ -118,11 +119,9 @@ def _cost(key: str, delta: Delta) -> Effect:
     if cost.is_quality:
         trend = "same" if abs(head - base) <= delta.noise else cost.trend(base, head)
         text = f"{cost.name}: {cost.show(base)} → {cost.show(head)}"
-        return (
-            Effect("look", f"{text}, {delta.unlike}")
-            if delta.unlike and trend != "same"
-            else Effect(trend, text)
-        )
+        if delta.unlike:
+            return Effect("look" if trend == "worse" else "same", f"{text}, {delta.unlike}")
+        return Effect(trend, text)
     share = (head - base) / base if base else None
     moved = "" if share is None else f" ({share:+.{0 if abs(share) >= 0.1 else 1}%})"
     if share is not None and (abs(share) < 0.0005 or cost.show(base) == cost.show(head)):

@@ -28,7 +28,8 @@ def pair_changes(report: Report) -> list[PairChange]:
         effects, counted_ = effects_of(change), {rewrite.name for rewrite in change.rewrites}
         for what, names in (("stopped", change.rewrites_stopped), ("started", change.rewrites_started)):
             untold = (name for name in names if name not in housekeeping and name not in counted_)
-            if shown := listed(map(named, untold)):
+            # Bare names are worth a line only where nothing else tells what happened.
+            if (shown := listed(map(named, untold))) and all(one.trend == "same" for one in effects):
                 effects.append(Effect("same", f"rewrites that {what}: {shown}"))
         if effects:
             changes.append(PairChange(change.model, change.target, effects[0].trend, effects))
