@@ -97,7 +97,7 @@ def _quality(quality: Quality | None) -> str:
     if not (quality and quality.quantized and quality.snr is not None):
         return ""
     agreed = f", {quality.agreeing:,} of {quality.answers:,} agree" if quality.has_scores else ""
-    return f"{quality.snr:.0f} dB{agreed if quality.on_samples else ''}"
+    return f"{round(quality.snr)} dB{agreed if quality.on_samples else ''}"
 
 
 def _share(part: int, whole: int) -> str:
