@@ -1,7 +1,9 @@
-"""Running a command for its wall time and the peak memory of its process tree."""
+"""Running a command for the time and the peak memory of its whole process tree. Linux only."""
 
 import contextlib
+import ctypes
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -12,31 +14,50 @@ import psutil
 
 LOWERCHECK = [sys.executable, "-P", "-m", "lowercheck"]
 STOCK = [sys.executable, str(Path(__file__).with_name("stock.py")), "lowercheck.yaml"]
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
 class Measured:
     seconds: float
-    output: bytes
+    cpu_seconds: float
     peak_bytes: int
+    output: bytes
 
 
 def measure(command: list[str], folder: Path, *, one_core: bool = False, memory: bool = False) -> Measured:
-    """Sampling memory takes time, so a run gives either figure, never both."""
+    """Sampling memory takes a few percent of a core, so it is only done on request."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that orphans' time is counted
     pin = (lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})) if one_core else None
-    with (folder / "stdout").open("w+b") as output:
-        began, peak = time.perf_counter(), 0
-        process = subprocess.Popen(
-            command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL, preexec_fn=pin
-        )
+    with (folder / "stdout").open("w+b") as output, (folder / "stderr").open("wb") as errors:
+        began, spent, peak = time.perf_counter(), _cpu_seconds(), 0
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors, preexec_fn=pin)
         while memory and process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                # Proportional size: a page that forks share counts once.
-                root = psutil.Process(process.pid)
-                peak = max(peak, sum(one.memory_full_info().pss for one in (root, *root.children(True))))
-            time.sleep(0.02)
+            sampled = time.process_time()
+            peak = max(peak, _memory())
+            time.sleep(max(0.05, 20 * (time.process_time() - sampled)))
         if process.wait() not in (0, 1):
-            raise SystemExit(f"{' '.join(command)} failed in {folder}")
+            raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'stderr').read_text()[-2000:]}")
         seconds = time.perf_counter() - began
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
         output.seek(0)
-        return Measured(seconds, output.read(), peak)
+        return Measured(seconds, _cpu_seconds() - spent, peak, output.read())
+
+
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _memory() -> int:
+    """A page that forks share counts once. So does a mapped file, whoever else on the machine maps it."""
+    own = mapped = 0
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(OSError, KeyError):
+            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:]
+            sizes = {name: 1024 * int(size) for name, size, _ in map(str.split, lines)}
+            own += sizes["Pss:"] - sizes["Pss_File:"]
+            mapped = max(mapped, sizes["Rss:"] - sizes["Anonymous:"])
+    return own + mapped
