@@ -3,6 +3,7 @@
 import importlib.metadata
 
 import torch
+from executorch.backends.xnnpack.partition.graphs import bilinear_2d, sdpa
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 from executorch.backends.xnnpack.utils.configs import get_transform_passes, get_xnnpack_edge_compile_config
@@ -11,6 +12,12 @@ from executorch.exir.lowered_backend_module import LoweredBackendModule
 from lowercheck.backends.base import Options
 from lowercheck.config.plan import Quantize
 from lowercheck.worker.flow import Recipe
+
+
+def warm() -> None:
+    """Its passes export these patterns on first use, which takes longer than lowering a small model."""
+    bilinear_2d.get_graphs()
+    sdpa.get_graphs()
 
 
 def recipe(options: Options, quantize: Quantize | None) -> Recipe:
