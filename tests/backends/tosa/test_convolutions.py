@@ -6,10 +6,10 @@ import tosa_reference_model as reference
 import tosa_serializer as ts
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tosa.Op import Op
 
 from lowercheck.backends.tosa.convolutions import as_products
 from lowercheck.backends.tosa.graph import Editor
+from lowercheck.backends.tosa.schema import Op
 
 pytestmark = pytest.mark.every_release
 

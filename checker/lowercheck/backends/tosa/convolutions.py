@@ -8,12 +8,9 @@ import math
 from typing import Any, NamedTuple
 
 import numpy
-from tosa.Attribute import Attribute
-from tosa.Conv2dAttribute import Conv2dAttribute
-from tosa.DType import DType
-from tosa.Op import Op
 
 from lowercheck.backends.tosa.graph import Editor, Tensor, items
+from lowercheck.backends.tosa.schema import Attribute, DType, Op, tosa
 
 _SUMS_IN = {DType.FP32: DType.FP32, DType.INT8: DType.INT32}
 _WORTHWHILE = 16  # multiplications for each value that has to be rearranged
@@ -48,7 +45,7 @@ def _regular(editor: Editor, operator: Any) -> _Convolution | None:
     form = (operator.Op(), operator.AttributeType(), operator.InputsLength(), operator.OutputsLength())
     if form != (Op.CONV2D, Attribute.Conv2dAttribute, 5, 1):
         return None
-    attribute = Conv2dAttribute()
+    attribute = tosa.Conv2dAttribute()
     attribute.Init(operator.Attribute().Bytes, operator.Attribute().Pos)
     tensors = list(map(editor.tensor, items(operator, "Inputs") + items(operator, "Outputs")))
     image, weight, bias, image_zero, weight_zero, output = tensors

@@ -7,18 +7,8 @@ from typing import Any, NamedTuple
 
 import flatbuffers
 import numpy
-from tosa import (
-    TosaBasicBlock,
-    TosaGraph,
-    TosaOperator,
-    TosaRegion,
-    TosaShape,
-    TosaTensor,
-    TransposeAttribute,
-)
-from tosa.Attribute import Attribute
-from tosa.DType import DType
-from tosa.Op import Op
+
+from lowercheck.backends.tosa.schema import Attribute, DType, Op, tosa
 
 MAX_BYTES = 2**30  # a graph near 2 GiB keeps its weights at fixed positions
 _ALIGNMENT = 16
@@ -38,7 +28,7 @@ class Editor:
     """
 
     def __init__(self, content: bytes) -> None:
-        self._content, self._graph = content, TosaGraph.TosaGraph.GetRootAs(content)
+        self._content, self._graph = content, tosa.TosaGraph.GetRootAs(content)
         self._block = self._graph.Regions(0).Blocks(0)
         self.operators = items(self._block, "Operators")
         self._named = {tensor.Name(): tensor for tensor in items(self._block, "Tensors")}
@@ -82,7 +72,7 @@ class Editor:
 
     def shape(self, sizes: Sequence[int]) -> Tensor:
         name, data = next(self._names), self._builder.CreateByteVector(numpy.array(sizes, "<i8").tobytes())
-        self._shapes.append(self._table(TosaShape, Name=self._text(name), Rank=len(sizes), Data=data))
+        self._shapes.append(self._table("TosaShape", Name=self._text(name), Rank=len(sizes), Data=data))
         return self._emit(Op.CONST_SHAPE, [], Tensor(name, (len(sizes),), DType.SHAPE))
 
     def finish(self) -> bytes:
@@ -91,7 +81,7 @@ class Editor:
             return self._content
         operators = [new for old in map(_offset, self.operators) for new in self._replaced.get(old, [old])]
         main = self._table(
-            TosaBasicBlock,
+            "TosaBasicBlock",
             Name=self._text(block.Name()),
             Operators=self._vector(operators),
             Tensors=self._vector(self._tensors),
@@ -100,10 +90,10 @@ class Editor:
             Outputs=self._texts(self.outputs),
         )
         blocks = self._vector([main, *map(_offset, items(region, "Blocks")[1:])])
-        first = self._table(TosaRegion, Name=self._text(region.Name()), Blocks=blocks)
+        first = self._table("TosaRegion", Name=self._text(region.Name()), Blocks=blocks)
         written_by = self._graph.SoftwareVersion()
         root = self._table(
-            TosaGraph,
+            "TosaGraph",
             Version=_offset(self._graph.Version()),
             Regions=self._vector([first, *map(_offset, regions)]),
             SoftwareVersion=_offset(written_by) if written_by else 0,
@@ -113,26 +103,28 @@ class Editor:
 
     def _declare(self, shape: Sequence[int], dtype: int, **more: int) -> Tensor:
         name, sizes = next(self._names), self._numbers(shape, "<i4")
-        self._tensors.append(self._table(TosaTensor, Name=self._text(name), Shape=sizes, Type=dtype, **more))
+        self._tensors.append(
+            self._table("TosaTensor", Name=self._text(name), Shape=sizes, Type=dtype, **more)
+        )
         return Tensor(name, tuple(shape), dtype)
 
     def _emit(self, op: int, inputs: Sequence[Tensor], output: Tensor, **attribute: int) -> Tensor:
         operator = self._table(
-            TosaOperator,
+            "TosaOperator",
             Op=op,
             AttributeType=_ATTRIBUTES[op],
-            Attribute=self._table(TransposeAttribute, **attribute),  # the others have no fields
+            Attribute=self._table("TransposeAttribute", **attribute),  # the others have no fields
             Inputs=self._texts([tensor.name for tensor in inputs]),
             Outputs=self._texts([output.name]),
         )
         self._written.append(operator)
         return output
 
-    def _table(self, kind: Any, **fields: int) -> int:
-        kind.Start(self._builder)
+    def _table(self, kind: str, **fields: int) -> int:
+        getattr(tosa, f"{kind}Start")(self._builder)
         for name, value in fields.items():
-            getattr(kind, f"Add{name}")(self._builder, value)
-        return kind.End(self._builder)
+            getattr(tosa, f"{kind}Add{name}")(self._builder, value)
+        return getattr(tosa, f"{kind}End")(self._builder)
 
     def _vector(self, offsets: list[int]) -> int:
         self._builder.StartVector(4, len(offsets), 4)

@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 import tosa_reference_model as reference
-from tosa.DType import DType
-from tosa.Op import Op
 
 from lowercheck.backends.tosa import convolutions
 from lowercheck.backends.tosa.graph import MAX_BYTES, Editor
+from lowercheck.backends.tosa.schema import DType, Op
 from lowercheck.worker.compat import shortcuts
 from lowercheck.worker.compat.runtime import Aborted
 

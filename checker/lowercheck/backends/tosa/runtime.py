@@ -1,9 +1,7 @@
 """A TOSA delegate is simulated: its serialised graph runs on Arm's reference model."""
 
 import functools
-import importlib.machinery
-import importlib.util
-import sys
+import importlib
 from types import MappingProxyType, ModuleType
 from typing import Any
 
@@ -14,7 +12,7 @@ from torch import Tensor
 from torch.export import ExportedProgram
 
 from lowercheck.backends.tosa import shapes
-from lowercheck.ownership import SITE
+from lowercheck.backends.tosa.tools import find_tool
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.observe.observations import Delegate
 from lowercheck.worker.verify.backend import Runtime, Simulation
@@ -31,7 +29,7 @@ class Tosa(Runtime):
     def simulation(self, lowered: LoweredBackendModule, delegate: Delegate | None) -> Simulation | None:
         if not (delegate and delegate.tosa and (model := _reference_model())):
             return None
-        if _is_dynamic(lowered.original_module) and not shapes.tool():
+        if _is_dynamic(lowered.original_module) and not find_tool("infer_shapes"):
             return None
         run = functools.partial(_simulate, model, delegate.tosa, lowered.original_module)
         return Simulation("the TOSA reference model", "TOSA serialisation", run)
@@ -76,10 +74,6 @@ def _is_dynamic(program: ExportedProgram) -> bool:
 
 @functools.cache
 def _reference_model() -> ModuleType | None:
-    # A team that targets TOSA may well have a module of that name, which has done its work by now.
-    if (spec := importlib.machinery.PathFinder.find_spec("tosa", list(SITE))) and spec.loader:
-        sys.modules["tosa"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["tosa"])
     try:
         return importlib.import_module("lowercheck.backends.tosa.reference_model")
     except ImportError:

@@ -1,19 +1,13 @@
 """Fixing the dynamic sizes of a serialised TOSA graph, which the reference model cannot run as it is."""
 
 import json
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from lowercheck.ownership import SITE
+from lowercheck.backends.tosa.tools import find_tool
 from lowercheck.worker.compat.runtime import Aborted
-
-
-def tool() -> str | None:
-    """tosa-tools installs it beside the packages, not on the PATH."""
-    return next(filter(None, (shutil.which("infer_shapes", path=Path(site, "bin")) for site in SITE)), None)
 
 
 def resolved(graph: bytes, shapes: Sequence[Sequence[int]]) -> bytes:
@@ -25,7 +19,11 @@ def resolved(graph: bytes, shapes: Sequence[Sequence[int]]) -> bytes:
         named = {name.decode(): shape for name, shape in zip(Editor(graph).inputs, shapes, strict=True)}
         case.write_text(json.dumps({"tosa_file": str(model), "shapes": named}), encoding="utf-8")
         done = subprocess.run(
-            [str(tool()), case], capture_output=True, text=True, errors="replace", check=False
+            [str(find_tool("infer_shapes")), case],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
         )
         if done.returncode:
             raise Aborted("its TOSA graph cannot be given these sizes", done.stdout + done.stderr)
