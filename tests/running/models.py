@@ -44,6 +44,48 @@ def late_alarm():
     return Net(step, count=torch.full((1,), 50.0)), (row(),)
 
 
+def silent_stream():
+    def step(net, x):
+        return net.head(net.total.add_(x))  # silent
+
+    return Net(step, total=torch.zeros(1, 8)), (torch.zeros(1, 8),)
+
+
+class Resettable(Net):
+    def feed(self, x):
+        return self.total.add_(self.head(x)) * 2
+
+    def reset(self, x):
+        self.total.zero_()  # resettable
+        return x + 1
+
+
+class Clearable(Net):
+    def feed(self, x):
+        self.hidden = self.head(x) + (0 if self.hidden is None else self.hidden)  # clearable
+        return self.hidden
+
+    def reset(self, x):
+        self.hidden = None
+        return x + 1
+
+
+def _feed_and_reset(model):
+    return {
+        "methods": {name: {"model": model, "args": (row(),), "method": name} for name in ("feed", "reset")}
+    }
+
+
+def resettable():
+    return _feed_and_reset(Resettable(None, total=torch.zeros(1, 8)))
+
+
+def clearable():
+    model = Clearable(None)
+    model.hidden = None
+    return _feed_and_reset(model)
+
+
 class Notebook(Net):
     def write(self, x):
         self.notes.add_(self.head(x))  # notebook

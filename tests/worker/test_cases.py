@@ -50,11 +50,9 @@ def test_the_lost_clamp_is_placed(cases, release):
         assert numerics.error == pytest.approx(1.24, abs=0.01)
 
 
-def test_a_vulkan_graph_that_stops_running_is_partial(cases):
-    numerics = cases["select_as_symint/vulkan"].numerics
-    assert numerics.status == "partial"
-    assert numerics.checked_through.endswith("Pass")
-    assert "select_as_symint" in numerics.reason
+def test_a_random_output_proves_nothing(cases):
+    numerics = cases["noisy_latent/vulkan"].numerics
+    assert (numerics.status, numerics.evidence, numerics.reason) == ("partial", "none", "output 0 is random")
 
 
 def test_a_pattern_is_credited_by_its_name_and_not_to_the_pass_around_it(cases):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
+from lowercheck.worker.compat.names import writes_to
 from lowercheck.worker.verify.outputs import same
 
 _MODULE_MACHINERY = set(vars(nn.Module())) - {"_buffers", "_modules"}
@@ -47,6 +48,7 @@ class ModelState:
     def __init__(self, models: Iterable[nn.Module]) -> None:
         self._holders: list[_Holder] = []
         self._values: dict[Tensor, Tensor] = {}
+        self._writes: dict[Tensor, int] = {}
         self._seen: set[int] = set()
         self._assigned: dict[tuple[int, str], list[tuple[str, int]]] = {}
         for model in models:
@@ -57,7 +59,7 @@ class ModelState:
 
     def watch(self, tensor: Tensor) -> None:
         if tensor not in self._values and not tensor.is_meta:
-            self._values[tensor] = tensor.detach().clone()
+            self._values[tensor], self._writes[tensor] = tensor.detach().clone(), writes_to(tensor)
 
     def changed_tensors(self) -> dict[Tensor, Tensor]:
         """The tensors that were written to and the buffers that were replaced, with their start values."""
@@ -70,7 +72,8 @@ class ModelState:
         return {
             tensor: value
             for tensor, value in self._values.items()
-            if tensor in replaced or not same(tensor, value)
+            # A write may leave the old value, and a custom operator's is not counted.
+            if tensor in replaced or writes_to(tensor) != self._writes[tensor] or not same(tensor, value)
         }
 
     def changed_attributes(self) -> dict[str, list[tuple[str, int]]]:

@@ -47,6 +47,7 @@ class _Writer:
         self._script = Script(slots={name: {} for name in methods})
         self._modules: dict[str, tuple[nn.Module, str]] = {}
         self._changed: dict[Tensor, Tensor] = {}  # with their start values
+        self._attributes: dict[str, list[tuple[str, int]]] = {}  # that any call changed, if only for a while
         self._forgetful = False  # attributes are put back before each call, as in the program
         take = Snapshotter().take
         self._graphs = {name: take(each.program.graph_module, each.program) for name, each in methods.items()}
@@ -63,7 +64,7 @@ class _Writer:
         examples = [Call(name, each.inputs(), "the example inputs") for name, each in self._methods.items()]
         if not self._add_examples(examples):
             return script
-        if self._changed or self._state.changed_attributes():
+        if self._changed or self._attributes:
             self._add_rounds(examples)
         self._add_samples(samples)
         for example in examples:
@@ -96,10 +97,12 @@ class _Writer:
 
     def _add_rounds(self, examples: list[Call]) -> None:
         """Each method in turn, several times, since state shows only in a later call."""
+        repeats = 2 if len(examples) > 1 else 1  # another method may clear what one call leaves for the next
         later = [
             Call(call.method, [_varied(value, turn) for value in call.inputs], "the example inputs, shuffled")
             for turn in range(1, _ROUNDS)
             for call in examples
+            for _ in range(repeats if turn == _ROUNDS - 1 else 1)
         ]
         for call in later:
             try:
@@ -128,7 +131,7 @@ class _Writer:
 
     def _find_dropped_state(self, calls: list[Call]) -> None:
         """A program keeps only buffers. Does the model still give the same when it keeps no more?"""
-        attributes = self._state.changed_attributes()
+        attributes = dict(self._attributes)
         if self._forgetful or not attributes or len(calls) < 2:
             return
         self._forgetful, differing = True, None
@@ -225,6 +228,7 @@ class _Writer:
         with _refusing(quietly=made_up), self._state.noting_assignments():
             entry: Callable[..., Any] = module if name == "forward" else getattr(module, name)
             given = outputs.numbered(outputs.copied(pytree.tree_leaves(entry(*args, **kwargs))))
+        self._attributes |= self._state.changed_attributes()
         if any(isinstance(value, FakeTensor) for value in given.values()):
             raise Refused("returns a tensor that export left behind")
         example = next((each for each in self._script.calls if each.method == call.method), call)
@@ -250,6 +254,8 @@ def _varied(value: Any, turn: int) -> Any:
     """Other values of the same kind, so that a state that is merely overwritten shows too."""
     if not isinstance(value, Tensor) or not value.dim():
         return value
+    if value.is_floating_point() and not value.any():  # zeros would leave most state as it was
+        return torch.empty_like(value).uniform_(generator=torch.Generator().manual_seed(turn))
     shuffled = torch.empty_like(value).copy_(value.roll(turn, -1))
     return shuffled * 0.75**turn if value.is_floating_point() else shuffled
 

@@ -82,6 +82,7 @@ class Tally:
             found.error, found.tolerance = map(faults.rounded, (self._nearest.error, self._nearest.tolerance))
         else:
             found.evidence, found.ran_on = "none", None
+            found.status = "partial" if found.calls and gaps else found.status
             found.reason = found.reason or "it has no output to compare"
         return found
 
