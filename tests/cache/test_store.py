@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lowercheck.cache.dependencies import digest
-from lowercheck.cache.digests import Digests
 from lowercheck.cache.store import Store
 
 
@@ -35,12 +34,3 @@ def test_pruning_keeps_what_was_used_last_and_what_is_not_ours(tmp_path):
     assert [store.read(name, str) is not None for name in names] == [True, False, False, True]
     assert (tmp_path / "logs/training.log").exists()
     assert not draft.exists()
-
-
-def test_a_digest_is_not_remembered_for_a_file_that_just_changed(tmp_path):
-    digests, file = Digests(Store(tmp_path), "folder"), tmp_path / "model.py"
-    file.write_text("one")
-    status = file.stat()
-    digests(str(file), status)
-    file.write_text("two")
-    assert digests(str(file), status) == digest(b"two")

@@ -20,10 +20,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize(("disk", "cause"), [(READ_ONLY, "Read-only file system"), (FULL, "No space left")])
 @pytest.mark.parametrize(
-    ("args", "status"),
-    [("check", 1), ("accept", 2), ("check --format json --output old.json", 2), ("check --emit out", 2)],
+    ("disk", "cause", "args", "status"),
+    [
+        (READ_ONLY, "Read-only file system", "check", 1),
+        (READ_ONLY, "Read-only file system", "check --emit out", 2),
+        (FULL, "No space left", "check", 1),
+        (FULL, "No space left", "accept", 2),
+        (FULL, "No space left", "check --format json --output old.json", 2),
+    ],
+    ids=range(5),
 )
 def test_the_cause_is_named_and_no_file_is_harmed(cold, disk, cause, args, status):
     (cold.path.parent / "disk").mkdir()

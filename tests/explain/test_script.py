@@ -26,7 +26,7 @@ def test_a_correct_program_passes_its_script(tmp_path, target):
     names = {}
     with torch.no_grad(), torch.random.fork_rng(devices=[]):  # the script changes both
         graph = Graph(
-            Exported(torch.export.export(model, inputs), Method(model, inputs), None), returns_writes=False
+            Exported(torch.export.export(model, inputs), Method(model, inputs)), returns_writes=False
         )
         failure = Result(model="m", target=target, numerics=numerics)
         exec(

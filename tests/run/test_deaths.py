@@ -1,5 +1,5 @@
 from lowercheck.results import Fault, Numerics
-from lowercheck.run.deaths import fail_check, is_repeatable
+from lowercheck.run.deaths import fail_check, is_repeatable, last_words
 from lowercheck.run.process import Died
 
 LOG = "loaded\nError: no shader\nFatal Python error: Aborted\n\nStack (most recent call first):\n error.py"
@@ -17,3 +17,8 @@ def test_a_death_that_load_may_have_caused_does_not_last():
     assert is_repeatable(Died("SIGABRT", ""), LOG)
     assert not is_repeatable(Died("SIGABRT", ""), "terminate called after throwing 'std::bad_alloc'")
     assert not any(is_repeatable(Died(kind, ""), LOG) for kind in ("Timeout", "Killed", "SIGBUS", "Exit"))
+
+
+def test_a_native_stack_does_not_crowd_out_the_message():
+    frames = "".join(f"frame #{number}: c10::Error::Error()\n" for number in range(30))
+    assert last_words(f"  what():  index out of range\n{frames}") == "what():  index out of range"

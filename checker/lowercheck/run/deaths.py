@@ -13,6 +13,7 @@ _FROM_INSIDE = ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL")
 # A library that is refused memory, a thread or disk aborts like any other, and only its words tell.
 _SHORTAGE = re.compile(r"bad_alloc|allocate memory|out of memory|No space left|temporarily unavailable", re.I)
 _STACK_DUMP = re.compile(r"Fatal Python error: |^Stack \(most recent call first\)", re.MULTILINE)
+_NATIVE_FRAME = re.compile(r"frame #\d+: |<omitting python frames>")
 _TELLING = re.compile(r"error|fail|assert|abort|fatal|exception|what\(\)|invalid|corrupt|^[EF] \d", re.I)
 _LOG_PREFIX = re.compile(r"^[DIEF] [\d:.]+ (executorch:)?")  # its time would differ from run to run
 _RECENT_LINES, _QUOTED_LINES, _LONGEST_LINE = 12, 3, 300
@@ -56,7 +57,8 @@ def fail_check(numerics: Numerics, death: Died, log: str) -> None:
 
 def last_words(log: str, hung: bool = False) -> str:
     """What the runtime said before it took the process down. After a hang, any line may tell."""
-    lines = [line.strip() for line in _STACK_DUMP.split(log)[0].splitlines() if line.strip()]
+    lines = [line.strip() for line in _STACK_DUMP.split(log)[0].splitlines()]
+    lines = [line for line in lines if line and not _NATIVE_FRAME.match(line)]
     recent = [line for line in lines[-_RECENT_LINES:] if "Warning:" not in line]
     telling = [line for line in recent if hung or _TELLING.search(line)]
     return "\n".join(_LOG_PREFIX.sub("", line)[:_LONGEST_LINE] for line in telling[-_QUOTED_LINES:])

@@ -17,7 +17,7 @@ _KEYS = ("model", "args", "kwargs", "dynamic_shapes", "calibration", "method")
 
 
 class RegistrationError(Exception):
-    """What the config points to is not a model that lowercheck can use."""
+    """What the config points to cannot be used as a model."""
 
 
 @dataclass
