@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(sys.version_info[:2] <= TOOLS.newest_python, rea
 def test_a_first_config_works_and_an_arm_target_names_its_python(cold):
     cold.edit("lowercheck.yaml", "vulkan", "ethos-u55")
     refused = cold.command()
-    assert (refused.returncode, "need Python 3.13 or older" in refused.stderr) == (2, True)
+    assert (refused.returncode, "need Python 3.14 or older" in refused.stderr) == (2, True)
 
     (cold.path / "lowercheck.yaml").unlink()
     assert cold.command("init").returncode == 0

@@ -1,4 +1,4 @@
-"""A recipe for Arm's VGF, like the built-in `vgf-int`. It needs `pip install 'executorch[vgf]'`."""
+"""A recipe for Arm's VGF, like the built-in `vgf-int`. It needs the same tools."""
 
 from typing import Any
 

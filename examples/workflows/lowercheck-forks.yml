@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
-          python-version: "3.13"
+          python-version: "3.14"
       - uses: OWNER/lowercheck@v0.2.0
         with:
           mode: comment

@@ -17,6 +17,6 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
-          python-version: "3.13" # the newest that Arm's tools support
+          python-version: "3.14" # the newest that Arm's tools support
       # Install what your models import here, with your own torch and ExecuTorch.
       - uses: OWNER/lowercheck@v0.2.0

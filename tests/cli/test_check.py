@@ -148,7 +148,7 @@ def test_a_missing_backend_dependency_gives_the_install_command(cold, tmp_path):
     cold.edit("lowercheck.yaml", "vulkan", "tosa-fp")
     done = cold.command(env={"PYTHONPATH": str(tmp_path)})
     assert (done.returncode, done.stdout) == (2, "")
-    assert "pip install 'executorch[ethos-u]==" in done.stderr
+    assert ("tosa-tools" if sys.version_info >= (3, 14) else "'executorch[ethos-u]==") in done.stderr
 
 
 @pytest.mark.parametrize(

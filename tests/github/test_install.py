@@ -31,7 +31,9 @@ def index(wheelhouse):
     wheels.add(wheelhouse, "executorch", "1.6.0", [VELA, "torch==2.15.0"])
     wheels.add(wheelhouse, "executorch", "1.7.0", [VELA, CONVERTER, "torch==2.16.0"])
     wheels.add(wheelhouse, "ai-ml-sdk-model-converter", "0.11")
-    wheels.add(wheelhouse, "ethos-u-vela", "5.0")
+    wheels.add(wheelhouse, "ai-ml-emulation-layer-for-vulkan", "0.11")
+    wheels.add(wheelhouse, "ethos-u-vela", "5.3")
+    wheels.add(wheelhouse, "tosa-tools", "2026.11")
     return wheels.offline(wheelhouse)
 
 
@@ -80,14 +82,14 @@ def installed(environment, source, target="vulkan", light=False):
 @pytest.mark.parametrize("pip", [True, pytest.param(False, marks=needs_uv)])
 def test_the_jobs_own_releases_stay_although_newer_ones_exist(source, pip):
     before = environment_with("executorch==1.4.1", "torch==2.13.0+cpu", pip=pip)
-    assert large_packages(installed(before, source, "ethos-u55")) == ["1.4.1", "2.13.0+cpu", "5.0"]
+    assert large_packages(installed(before, source, "ethos-u55")) == ["1.4.1", "2.13.0+cpu", "5.3"]
 
 
 @needs_uv
 @pytest.mark.parametrize(
     ("present", "target", "expected"),
     [
-        (["torch==2.13.0+cpu"], "tosa-fp", ["1.4.1", "2.13.0+cpu", "5.0"]),
+        (["torch==2.13.0+cpu"], "tosa-fp", ["1.4.1", "2.13.0+cpu", "5.3"]),
         (["executorch==1.5.1"], "vulkan", ["1.5.1", "2.14.1", None]),
         ([], "vulkan", ["1.7.0", "2.16.0", None]),
     ],
@@ -143,9 +145,10 @@ def test_another_release_than_the_repos_is_not_added_silently(source, pin, messa
 
 
 @needs_uv
-def test_arms_tools_are_left_out_on_a_python_that_is_too_new(source):
-    environment = environment_with()._replace(python_version=[3, 14])
-    assert large_packages(installed(environment, source, "ethos-u55")) == ["1.7.0", "2.16.0", None]
+@pytest.mark.parametrize(("minor", "tosa"), [(14, "2026.11"), (15, None)])
+def test_a_newer_python_gets_arms_newest_tools_if_there_are_any(source, minor, tosa):
+    after = installed(environment_with()._replace(python_version=[3, minor]), source, "ethos-u55")
+    assert (after.versions["executorch"], after.versions.get("tosa-tools")) == ("1.7.0", tosa)
 
 
 @needs_uv

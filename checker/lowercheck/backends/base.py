@@ -23,7 +23,9 @@ class Tools(NamedTuple):
 
     extra: str  # ExecuTorch's extra that installs them
     modules: tuple[str, ...]
-    newest_python: tuple[int, int]  # that they are published for
+    extra_python: tuple[int, int]  # the newest that has the releases which that extra pins
+    packages: tuple[str, ...]  # to install on a later Python, at their own newest releases
+    newest_python: tuple[int, int]  # that those are published for
     system_packages: tuple[str, ...] = ()  # Debian's and Ubuntu's, with which its programs run on the host
 
 

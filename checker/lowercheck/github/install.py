@@ -47,7 +47,7 @@ def install(
         _respect_pins(plan, release, f"{environment.python} has none, so the Action would add")
     tools = [] if light else _needed_tools(plan, environment)
     add_system_packages(name for each in tools for name in each.system_packages)
-    wanted = requirements(environment, missing, sorted({each.extra for each in tools}))
+    wanted = requirements(environment, missing, tools)
     current = has_lowercheck(environment, source)
     if current and not wanted:
         return environment.python
@@ -103,10 +103,13 @@ def missing_releases(versions: dict[str, str]) -> dict[str, str]:
     )
 
 
-def requirements(environment: Environment, missing: dict[str, str], extras: list[str]) -> list[str]:
+def requirements(environment: Environment, missing: dict[str, str], needed: list[Tools]) -> list[str]:
     """Arm's tools pin numpy and flatbuffers, so they come only for a config that needs them."""
+    by_extra = [each for each in needed if tuple(environment.python_version) <= each.extra_python]
+    extras = sorted({each.extra for each in by_extra})
     wanted = [f"{name}[{','.join(extras)}]" if extras and name == "executorch" else name for name in missing]
     tools = [tool for extra in extras for tool in environment.extras.get(extra, [])]
+    tools += [name for each in needed if each not in by_extra for name in each.packages]
     if any(project_name(tool) not in environment.versions for tool in tools):
         wanted += dict.fromkeys(tools)
     return wanted

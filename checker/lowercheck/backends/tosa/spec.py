@@ -11,7 +11,13 @@ from lowercheck.config.yaml_file import Node
 from lowercheck.results import Result
 
 SCHEMES = dict.fromkeys(("int8", "int4"), ("int8", "int16"))
-TOOLS = Tools("ethos-u", ("tosa_serializer",), newest_python=(3, 13))
+TOOLS = Tools(
+    extra="ethos-u",
+    modules=("tosa_serializer",),
+    extra_python=(3, 13),
+    packages=("tosa-tools", "ethos-u-vela"),
+    newest_python=(3, 14),
+)
 _INT64_PASSES = [
     f"executorch.backends.arm._passes:{name}"
     for name in (

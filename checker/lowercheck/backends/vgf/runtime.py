@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -13,6 +12,7 @@ from executorch.exir.lowered_backend_module import LoweredBackendModule
 from lowercheck.backends.tosa.runtime import Tosa
 from lowercheck.backends.vulkan.drivers import HOW_TO_INSTALL, noted
 from lowercheck.worker.compat import runtime
+from lowercheck.worker.load.backend_code import how_to_install
 
 _LAYERS = ("Graph", "Tensor")  # the first calls on the second
 
@@ -44,8 +44,7 @@ def _start(backend_id: str) -> str | None:
     if not runtime.is_registered(backend_id):
         return "this build of ExecuTorch has no runtime for it. Upgrade ExecuTorch"
     if not _enable_layers():
-        version = importlib.metadata.version("executorch").partition("+")[0]
-        return f"its emulation layers are missing. Install them: pip install 'executorch[vgf]=={version}'"
+        return f"its emulation layers are missing. {how_to_install('vgf')}"
     with noted():
         is_available = runtime.is_available(backend_id)
     return None if is_available else f"no Vulkan driver here can run it. {HOW_TO_INSTALL}"

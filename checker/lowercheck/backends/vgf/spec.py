@@ -51,6 +51,9 @@ BACKEND = Backend(
     remedies=(int64_passes,),
     last_remedies=(_both_profiles,),
     tools=TOOLS._replace(
-        extra="vgf", modules=(*TOOLS.modules, "model_converter"), system_packages=SOFTWARE_DRIVER
+        extra="vgf",
+        packages=("tosa-tools", "ai-ml-sdk-model-converter", "ai-ml-emulation-layer-for-vulkan"),
+        modules=(*TOOLS.modules, "model_converter"),
+        system_packages=SOFTWARE_DRIVER,
     ),
 )

@@ -21,7 +21,7 @@ def check_releases(versions: dict[str, str]) -> list[str]:
     if executorch is None or torch is None:
         raise SetupError(
             f"{'ExecuTorch' if executorch is None else 'torch'} is not installed for {sys.executable}. "
-            "Install it: pip install 'executorch[ethos-u]' torch"
+            "Install it: pip install executorch torch"
         )
     wanted = TORCH_FOR.get(series(executorch))
     if wanted is None:
@@ -29,7 +29,7 @@ def check_releases(versions: dict[str, str]) -> list[str]:
         if _numbers(executorch) < _numbers(oldest):
             raise SetupError(
                 f"ExecuTorch {executorch} is too old: lowercheck needs {oldest} or later. "
-                "Upgrade it: pip install --upgrade 'executorch[ethos-u]' torch"
+                "Upgrade it: pip install --upgrade executorch torch"
             )
         return [f"lowercheck has not been tested on ExecuTorch {executorch}, {_SLOWER}."]
     if series(torch) != wanted:

@@ -18,13 +18,18 @@ def lowering_module(backend: str) -> ModuleType:
             importlib.import_module(name)
         module = backends.module_of(backend, "lower")
     except ImportError as error:
-        version = importlib.metadata.version("executorch").partition("+")[0]
-        install = f"pip install 'executorch{f'[{tools.extra}]' if tools else ''}=={version}'"
-        advice = f"Install what it needs: {install}"
-        if tools and sys.version_info[:2] > tools.newest_python:
-            newest = ".".join(map(str, tools.newest_python))
-            advice = f"Its tools need Python {newest} or older, not {platform.python_version()}. "
-            advice += f"Install them there: {install}"
+        advice = how_to_install(backend)
         raise SetupError(f"the {backend} backend cannot be imported: {error}. {advice}") from error
     assert module
     return module
+
+
+def how_to_install(backend: str) -> str:
+    tools, python = backends.BACKENDS[backend].tools, sys.version_info[:2]
+    if tools and python > tools.newest_python:
+        newest = ".".join(map(str, tools.newest_python))
+        return f"Its tools need Python {newest} or older, not {platform.python_version()}"
+    if tools and python > tools.extra_python:
+        return f"Install what it needs: pip install {' '.join(tools.packages)}"
+    version = importlib.metadata.version("executorch").partition("+")[0]
+    return f"Install what it needs: pip install 'executorch{f'[{tools.extra}]' if tools else ''}=={version}'"
