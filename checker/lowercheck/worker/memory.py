@@ -24,7 +24,13 @@ def reused() -> Iterator[None]:
     finally:
         for setting, _, afterwards in _SETTINGS:
             libc.mallopt(setting, afterwards)
-        libc.malloc_trim(0)
+        give_back()
+
+
+def give_back() -> None:
+    """Memory that was freed in the middle of the heap."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def with_room_for_frames(work: Callable[[], None]) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
+from executorch.exir._serialize._cord import Cord
 
 from lowercheck.worker.compat.patching import find
 
@@ -44,17 +45,19 @@ def is_available(backend_id: str) -> bool:
 class Loaded:
     """A program at its start. Each method has its own memory, as in an app, unless it is `shared`."""
 
-    def __init__(self, content: bytes, weights: bytes | None, names: Iterable[str], *, shared: bool) -> None:
+    def __init__(self, content: Cord, weights: bytes | None, names: Iterable[str], *, shared: bool) -> None:
         find(f"{_BINDINGS}:_unsafe_reset_threadpool")(1)  # a fork has lost its parent's threads
-        self._content = content  # the runtime points into it
         self._programs, self._methods = list[Any](), {}
-        with _listening(), tempfile.NamedTemporaryFile(suffix=".ptd") as file:
-            file.write(weights or b"")
-            file.flush()
-            options = {"data_path": file.name} if weights else {}
+        # From a file, the runtime holds a weight only until its backend has packed it.
+        with _listening(), tempfile.NamedTemporaryFile() as pte, tempfile.NamedTemporaryFile() as ptd:
+            content.write_to_file(pte)
+            ptd.write(weights or b"")
+            pte.flush()
+            ptd.flush()
+            options = {"data_path": ptd.name} if weights else {}
             for name in names:
                 if not (shared and self._programs):
-                    self._programs.append(find(f"{_BINDINGS}:_load_program_from_buffer")(content, **options))
+                    self._programs.append(find(f"{_BINDINGS}:_load_program")(pte.name, **options))
                 self._methods[name] = self._programs[-1].load_method(name)
 
     def run(self, name: str, inputs: list[Any] | None) -> list[Any]:

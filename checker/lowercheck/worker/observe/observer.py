@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import sys
 import threading
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from lowercheck import backends
 from lowercheck.results import NO_REASON, PassStage, Result, Stage
 from lowercheck.worker import graphs
 from lowercheck.worker.compat import entry_points, partitioning, passes
+from lowercheck.worker.compat.emitted import size_and_digest
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.compat.patching import moved
 from lowercheck.worker.context import Context
@@ -287,10 +287,9 @@ class Observer:
         for program in programs.values():
             self.recorder.begin(program, "partitioning")
         emitted = step()
-        self.result.pte_bytes = len(emitted.buffer)
         plans = emitted.executorch_program.execution_plan
         self.result.memory_bytes = sum(size for plan in plans for size in plan.non_const_buffer_sizes[1:])
-        self.result.pte_sha256 = hashlib.sha256(emitted.buffer).hexdigest()
+        self.result.pte_bytes, self.result.pte_sha256 = size_and_digest(emitted)
         self.conclude()
         self._listener.emitted(emitted)
         return emitted

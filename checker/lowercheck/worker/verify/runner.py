@@ -73,7 +73,8 @@ class Session:
         self._shipped, self._folder, self._processes = runner.shipped, folder, processes
         self._slots, self._servers = runner.reference.slots, dict[str, _Process]()
         self._command = [*runner.command, "--model_path", str(folder / "model.pte")]
-        (folder / "model.pte").write_bytes(self._shipped.manager.buffer)
+        with (folder / "model.pte").open("wb") as file:
+            self._shipped.manager.write_to_file(file)
         if self._shipped.weights:
             (folder / "model.ptd").write_bytes(self._shipped.weights)
             self._command += ["--data_path", str(folder / "model.ptd")]

@@ -106,7 +106,7 @@ class Shipped:
     def load(self, *, on_torch: frozenset[str] | None = None, spread: bool = False) -> "Running":
         """From its starting state. The options are for finding out why it is wrong."""
         if on_torch is None and self.is_as_emitted:
-            return Running(self, self.manager.buffer, {})
+            return Running(self, emitted.content(self.manager), {})
         return Running(self, *self._edited(self.on_torch if on_torch is None else on_torch, spread))
 
     def taken(self, call: Call) -> list[Any]:
@@ -173,7 +173,9 @@ class Shipped:
                 yield index, nodes[counts[key] % len(nodes)]
                 counts[key] += 1
 
-    def _edited(self, on_torch: frozenset[str], spread: bool) -> tuple[bytes, dict[str, PausingMethod]]:
+    def _edited(
+        self, on_torch: frozenset[str], spread: bool
+    ) -> tuple[emitted.Content, dict[str, PausingMethod]]:
         program, methods = self.manager.executorch_program, {}
         blobs: dict[int, int] = {}  # the new positions of those that stay
         for name, nodes in self.nodes.items():
@@ -219,7 +221,7 @@ class Shipped:
 class Running:
     """One load of a program, which keeps its state from call to call."""
 
-    def __init__(self, shipped: Shipped, content: bytes, edited: dict[str, PausingMethod]) -> None:
+    def __init__(self, shipped: Shipped, content: emitted.Content, edited: dict[str, PausingMethod]) -> None:
         self._shipped, self._edited = shipped, edited
         self._loaded = runtime.Loaded(content, shipped.weights, shipped.nodes, shared=shipped.shares_buffers)
 
