@@ -17,6 +17,8 @@ _WITHHELD = re.compile(
 )
 # A thread pool does not survive a fork, and one thread keeps sums in one order.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+# Faulting a copy of a weight in, 4 KiB at a time, takes several times as long as copying it.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _PYTHON_SETTINGS = ("PATH", "OPTIMIZE", "WARNINGS", "HASHSEED")
 _NATIVE = ("ATEN_", "PYTORCH_", "ONEDNN_", "VK_", "ETVK_", "LD_PRELOAD")  # read by native code, unseen
 _REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
@@ -27,12 +29,12 @@ def worker_variables() -> dict[str, str]:
     if variables.get("PYTHONPATH"):  # workers run in the config's folder
         entries = variables["PYTHONPATH"].split(os.pathsep)
         variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in entries)
-    return variables | _ONE_THREAD | {"PYTHONHASHSEED": variables.get("PYTHONHASHSEED", "0")}
+    return _HUGE_PAGES | {"PYTHONHASHSEED": "0"} | variables | _ONE_THREAD
 
 
 def overridden_variables() -> dict[str, str | None]:
     """The user's own values of those that a worker has otherwise."""
-    return {name: os.environ.get(name) for name in (*_ONE_THREAD, "PYTHONHASHSEED", "TMPDIR")}
+    return {name: os.environ.get(name) for name in (*_ONE_THREAD, *_HUGE_PAGES, "PYTHONHASHSEED", "TMPDIR")}
 
 
 class Installation:
