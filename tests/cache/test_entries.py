@@ -35,7 +35,9 @@ LOADER = """
 class Data:
     def __len__(self): return 1
     def __getitem__(self, index): return int(open('k').read())
-(K,) = torch.utils.data.DataLoader(Data(), batch_size=None, num_workers=1)
+if not os.environ.get("LOADING"):  # since Python 3.14 its worker imports this file again
+    os.environ["LOADING"] = "1"
+    (K,) = torch.utils.data.DataLoader(Data(), batch_size=None, num_workers=1)
 """
 
 
