@@ -6,11 +6,12 @@ from executorch.backends.xnnpack.partition.config import SigmoidConfig
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
 from executorch.backends.xnnpack.recipes.xnnpack_recipe_types import XNNPackRecipeType
-from executorch.exir import ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
+from executorch.exir import EdgeProgramManager, ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
 from executorch.exir.dialects._ops import ops
 from executorch.exir.pass_base import ExportPass
 from executorch.exir.passes.quantize_io_pass import QuantizeInputs, QuantizeOutputs
 from executorch.export import ExportRecipe, export
+from torch.export.experimental import _export_forward_backward
 from torchao.quantization import Int8DynamicActivationIntxWeightConfig, PerGroup, quantize_
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -66,6 +67,8 @@ save("methods", lower({"a": exported(), "b": exported()}, constant_methods={"siz
 edge = to_edge(exported())
 save("wrong", edge.transform([DropRelu()]).to_backend(XnnpackPartitioner()))
 save("steps", edge.to_backend(XnnpackPartitioner()))
+save("merged", EdgeProgramManager({"a": edge.to_backend(XnnpackPartitioner()).exported_program()}))
+save("training", to_edge(_export_forward_backward(exported(Net(lambda x: x.square().sum())))))
 save("pt2e", lower(quantized()))
 edge = to_edge(quantized())
 save("integers", edge.transform([QuantizeInputs(edge, [0]), QuantizeOutputs(edge, [0])]))

@@ -91,6 +91,7 @@ def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_pat
         shutil.rmtree(folder := os.path.dirname(sys.argv[1]), ignore_errors=True)
         os.makedirs(folder)
         save(sys.argv[1])
+        shutil.copy(sys.argv[1], os.environ["XDG_RUNTIME_DIR"])
         open("notes.txt", "a").write("ran")
         subprocess.run(["sh", "-c", f"echo ran >> '{folder}.txt'"])
     """
@@ -98,11 +99,14 @@ def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_pat
     for words in ("init", "add .", "-c user.name=a -c user.email=a@example.invalid commit -m first"):
         subprocess.run(["git", *words.split()], cwd=folder.path, check=True, capture_output=True)
     folder.edit("export.py", "[XnnpackPartitioner()]", "[]")
-    done = folder.command("run", "--base", "HEAD", "--format", "json", "--", "python", script, shipped)
+    (kept := tmp_path / "writable at the base").mkdir()
+    words = ("run", "--base", "HEAD", "--format", "json", "--", "python", script, shipped)
+    done = folder.command(*words, env={"XDG_RUNTIME_DIR": str(kept)})
     report = json.loads(done.stdout)
     (result,), (change,) = report["results"], report["comparison"]["changes"]
     assert (done.returncode, result["model"], result["target"]) == (1, "export", "portable")
     assert (change["kind"], change["trend"], change["base_status"]) == ("changed", "worse", "pass")
     assert "aten.addmm.default" in [one["op"] for one in change["new_leftovers"]]
     assert (shipped.stat().st_size, (folder.path / "notes.txt").read_text()) == (result["pte_bytes"], "ran")
+    assert (kept / "model.pte").read_bytes() == shipped.read_bytes()
     assert (tmp_path / "shipped.txt").read_text() == "ran\n" or not system_calls._is_supported()

@@ -28,6 +28,7 @@ def test_words(tmp_path, written):
     [
         ("command: python a.py && python b.py", "no shell runs the command"),
         ("command: bash export.sh", "can watch only Python"),
+        ("command: uv run python a.py", "put `uv run` before `lowercheck`"),
         ("command: python", "needs a script or a module"),
         ("command: python -O a.py", "cannot pass on Python's option '-O'"),
         ("command: python a.py 'b", "cannot be split"),

@@ -40,7 +40,7 @@ def line_of(text):
 
 def test_the_bytes_judged_are_those_of_the_script_alone(ran):
     results, stock, ours = ran
-    assert ours == stock and len(stock) == 11
+    assert ours == stock and len(stock) == 13
     assert {one.program.file: one.pte_sha256 for one in results.values()}.items() <= stock.items()
 
 
@@ -50,7 +50,12 @@ def test_programs_are_named_by_their_backends_and_files(of):
 
 def test_every_sound_program_runs_and_matches(of):
     found = {name: (one.numerics.status, one.numerics.evidence) for name, one in of.items()}
-    assert found == dict.fromkeys(of, ("match", "ran")) | {"wrong": ("mismatch", "ran")}
+    others = {"wrong": ("mismatch", "ran"), "training": ("skipped", "none")}
+    assert found == dict.fromkeys(of, ("match", "ran")) | others
+
+
+def test_the_kernel_of_an_operator_that_has_overloads_for_plain_numbers(of):
+    assert {one.op: one.kernel for one in of["training"].leftovers}["aten.pow.Tensor_Scalar"] == "portable"
 
 
 def test_a_leftover_has_its_line(of):

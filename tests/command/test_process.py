@@ -18,9 +18,9 @@ save()
 """
 
 
-@pytest.mark.parametrize("how", ["python export.py", "python -u -m export"])
+@pytest.mark.parametrize("how", ["MODE=a python export.py", "env MODE=a python -u -m export"])
 def test_what_the_script_sees(team, how):
-    result = team.run(SEES, command=f"MODE=a {how} --to 'b c'")["m/xnnpack"]
+    result = team.run(SEES, command=f"{how} --to 'b c'")["m/xnnpack"]
     lines = Path(result.program.log).read_text().splitlines()
     argv, *seen = json.loads(next(line for line in lines if line.startswith("[[")))
     variables = ["a", *map(os.environ.get, ("OMP_NUM_THREADS", "PYTHONPATH", "TMPDIR"))]
@@ -59,11 +59,16 @@ def test_a_command_that_fails(team, code, kind, cause):
     assert cause in error.message
 
 
-def test_a_child_that_emits_elsewhere_is_not_passed(team):
+SPAWN = """import multiprocessing; del __file__; os.environ["PYTHONPATH"] = "other"
+multiprocessing.get_context("spawn").Process(target=exec, args=[{!r}]).start()"""
+
+
+@pytest.mark.parametrize("start", [CHILD, SPAWN], ids=["subprocess", "multiprocessing"])
+def test_a_child_that_emits_elsewhere_is_not_passed(team, start):
     team.write("child/executorch/__init__.py", "")  # importing the real one would take ten seconds
     team.write("child/executorch/exir/emit.py", "def emit_program(): pass")
     child = "import sys; sys.path.insert(0, 'child'); import executorch.exir.emit as e; e.emit_program()"
-    assert "in a child process" in team.run("save(); " + CHILD.format(child))["m/command"].error.message
+    assert "in a child process" in team.run("save(); " + start.format(child))["m/command"].error.message
 
 
 def test_a_harmless_child_keeps_its_status_and_its_pipe(team):

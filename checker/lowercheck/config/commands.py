@@ -15,7 +15,8 @@ from lowercheck.errors import LowercheckError
 _PYTHON = re.compile(r"(python[\d.]*|py)(\.exe)?")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _WITHOUT_EFFECT = re.compile(r"-[uBq]+")  # on what the script computes
-_NOT_PYTHON = re.compile(r"(ba|z)?sh|.*\.(ba)?sh|make|cd|env|uvx?|poetry|pdm|hatch|pixi|conda|pipenv|docker")
+_NOT_PYTHON = re.compile(r"(ba|z)?sh|.*\.(ba)?sh|make|cd|env|uvx|docker")
+_MANAGERS = re.compile(r"uv|poetry|pdm|hatch|pixi|conda|pipenv")
 _EXAMPLE = "as in: python export.py --board"
 
 
@@ -34,7 +35,7 @@ class Invocation(NamedTuple):
 
 
 def invocation(words: Sequence[str]) -> Invocation:
-    rest, variables = list(words), {}
+    rest, variables = list(words[1:] if words and words[0] == "env" else words), {}
     while rest and _ASSIGNMENT.match(rest[0]):
         name, _, variables[name] = rest.pop(0).partition("=")
     if not rest:
@@ -42,12 +43,17 @@ def invocation(words: Sequence[str]) -> Invocation:
     program = rest.pop(0)
     if program.endswith(".py"):
         return Invocation("script", program, rest, variables)
-    if _NOT_PYTHON.fullmatch(PurePath(program).name):
+    if _MANAGERS.fullmatch(name := PurePath(program).name):
+        raise LowercheckError(
+            f"lowercheck must run in the command's environment, so put `{name} run` before `lowercheck`, "
+            f"and give only the Python command, {_EXAMPLE}"
+        )
+    if _NOT_PYTHON.fullmatch(name):
         raise LowercheckError(
             f"lowercheck can watch only Python, and {quoted(program)} is not Python. "
             f"Run lowercheck in that environment, and give it the Python command, {_EXAMPLE}"
         )
-    if not _PYTHON.fullmatch(PurePath(program).name):
+    if not _PYTHON.fullmatch(name):
         return Invocation("console", program, rest, variables)
     while rest and _WITHOUT_EFFECT.fullmatch(rest[0]):
         del rest[0]

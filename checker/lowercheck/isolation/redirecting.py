@@ -21,9 +21,9 @@ _LOOKING = ("stat", "lstat", "access", "readlink", "listdir", "scandir", "chdir"
 
 
 class Redirection:
-    def __init__(self, mirror: Mirror, exempt: tuple[str, ...]) -> None:
-        """`exempt` are the beginnings of paths that stay as they are."""
-        self._mirror, self._exempt = mirror, exempt
+    def __init__(self, mirror: Mirror, own: tuple[str, ...], caches: tuple[str, ...]) -> None:
+        """Paths that begin with `own` stay as they are. So do those in `caches`, but for a program's."""
+        self._mirror, self._own, self._caches = mirror, own, caches
         self._moved: tuple[str, ...] = ()
 
     def install(self) -> None:
@@ -70,7 +70,8 @@ class Redirection:
         if not isinstance(given, str | os.PathLike):
             return given
         path = os.path.join(os.path.abspath(os.fsdecode(given)), "")
-        if path.startswith(self._exempt) or "__pycache__" in path:
+        is_cached = path.startswith(self._caches) and not path[:-1].endswith((".pte", ".ptd"))
+        if is_cached or path.startswith(self._own) or "__pycache__" in path:
             return given
         if not path.startswith(self._moved):
             if not changes:

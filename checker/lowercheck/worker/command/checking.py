@@ -50,6 +50,8 @@ def check(context: Context, program: Program, pair: Pair, report: Callable[[Nume
 
 def _check(context: Context, program: Program, pair: Pair, report: Callable[[Numerics], None]) -> Numerics:
     given, tracks = program.history.given, program.history.tracks
+    if any(each.graph_signature.backward_signature for each in given.values()):
+        return Numerics(reason="it is a training program, whose outputs are a loss and gradients")
     methods, gaps = provenance.restored(given)
     if len(methods) < len(given):
         return Numerics(reason="; ".join(gaps))

@@ -85,7 +85,8 @@ def _usual_threads() -> int:
 
 def _keep_from_the_users_files(isolation: Isolation, scratch: str) -> None:
     """Those outside the work tree too: the head has just written its program there, perhaps."""
-    redirection = Redirection(Mirror(isolation.folder), (scratch + os.sep, *nobodys_work(isolation)))
+    own, *caches = nobodys_work(isolation)
+    redirection = Redirection(Mirror(isolation.folder), (scratch + os.sep, own), tuple(caches))
     redirection.install()
     for owner in (torch, torch.export):  # they write natively
         redirection.wrap(owner, "save", (1,))

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from lowercheck.jobs import Finished
 from lowercheck.results import Finding
 from lowercheck.worker.command.launching import CommandError
 from lowercheck.worker.compat import emitted, entry_points
+from lowercheck.worker.compat.patching import wrap_attribute
 from lowercheck.worker.context import Context
 
 _MARK = "LOWERCHECK_UNSEEN"
@@ -40,16 +42,25 @@ class Outputs:
                 self._problem = "it emits a program without `to_executorch`, where it cannot be watched"
             return step()
 
-        def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in _STARTS and not self._is_observed():  # a backend's compiler writes no program
+        def starting(variables: Mapping[str, str] | None) -> None:
+            if not self._is_observed():  # a backend's compiler writes no program
                 self._has_children = True
-                self._tell_children(arguments[3] if event == "subprocess.Popen" else None)
+                self._tell_children(variables)
+
+        def start(stock: Callable[[BaseProcess], None], process: BaseProcess) -> None:
+            starting(None)
+            stock(process)
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in _STARTS:
+                starting(arguments[3] if event == "subprocess.Popen" else None)
             elif event == "os.exec" and os.getpid() == self._pid:
                 raise CommandError(f"it hands over to another program, which cannot be watched. {_ADVICE}")
 
         self._tell_children(None)
         entry_points.intercept("emit", emitting)
         sys.addaudithook(audit)
+        wrap_attribute(BaseProcess, "start", start)  # which raises none of those events
 
     @property
     def count(self) -> int:

@@ -93,6 +93,11 @@ def export(step: Step, *, keep_state: bool) -> ExportedProgram:
     return program
 
 
+def pass_on(given: ExportedProgram, made: ExportedProgram) -> None:
+    if origin := of(given):
+        made.graph_module.meta[_KEY] = origin
+
+
 def note_float_graphs(track: Track) -> None:
     _float_graphs[track] = len(track.revisions)
 

@@ -123,6 +123,9 @@ class CommandRun(Listener):
         origins = (provenance.of(track.program) for track in tracks.values())
         self._observer.recorder.runs[:0] = [run for origin in origins if origin for run in origin.runs]
 
+    def derived(self, given: ExportedProgram, made: ExportedProgram) -> None:
+        provenance.pass_on(given, made)
+
     def progressed(self) -> None:
         self._context.send(Facts(result=self._described(), final=False, repeatable=False))
 

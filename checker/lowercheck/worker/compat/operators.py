@@ -1,6 +1,7 @@
 """What ExecuTorch's emitter makes of an operator."""
 
 from torch import FunctionSchema
+from torchgen.model import SchemaKind
 
 from lowercheck.worker.compat.names import OpOverload
 from lowercheck.worker.compat.patching import find
@@ -12,6 +13,6 @@ def is_size_arithmetic(operator: OpOverload) -> bool:
 
 def out_variant(operator: OpOverload) -> FunctionSchema | None:
     try:
-        return find("executorch.exir.operator.convert:to_out_variant")(operator)[0]._schema
-    except (RuntimeError, AttributeError):  # it has none, as emitting will say
+        return find("executorch.exir.dialects.edge.op.api:to_variant")(operator, SchemaKind.out)._schema
+    except (RuntimeError, AttributeError, AssertionError):  # it has none, as emitting will say
         return None

@@ -78,6 +78,9 @@ class Listener:
     def began(self, tracks: dict[str, Track]) -> None:
         """The methods are about to become edge programs."""
 
+    def derived(self, given: ExportedProgram, made: ExportedProgram) -> None:
+        """An entry point is handing back an edge program, which the script may put in another manager."""
+
     def progressed(self) -> None:
         """The result has more in it, which is worth keeping in case the process dies."""
 
@@ -160,6 +163,8 @@ class Observer:
             made = handler(step)
             if not outer and isinstance(made, EdgeProgramManager):
                 self._history.gathered = self.seen.take()
+                for method, program in entry_points.programs_of(made).items():
+                    self._listener.derived(self._history.given[method], program)
             return made
         except BaseException as error:
             failure = error

@@ -57,7 +57,10 @@ def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
 
 
 def _on_sharing(name: str, readers: list[str]) -> str:
-    switch = "`emit: {share_mutable_buffers: true}`, as `MemoryPlanningPass` must have in your export"
+    switch = (
+        "`share_mutable_buffers` on your script's `MemoryPlanningPass`, "
+        "and under `emit` for a registered model"
+    )
     if not readers:
         return f"Set {switch}."
     return (

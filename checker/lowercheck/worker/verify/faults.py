@@ -124,8 +124,8 @@ def lapse(kind: str, names: Sequence[str], methods: Iterable[str], call: Call, w
         "lost-start-value": (
             f"the program loses the start value of the {buffers}",
             "ExecuTorch does not store the values of a buffer that the model updates, unless it is told to",
-            "Set `emit: {initialize_mutable_buffers: true}`, "
-            "and add `InitializedMutableBufferPass` to your export.",
+            "Add `InitializedMutableBufferPass` to the `passes` of your script's `ExecutorchBackendConfig`. "
+            "For a registered model, set `emit: {initialize_mutable_buffers: true}` too.",
         ),
         "unshared-buffer": (
             f"the methods {_listed(methods)} do not share the {buffers}",
