@@ -1,8 +1,9 @@
-"""Time lowercheck beside the stock script, and print the table of docs/speed.md.
+"""Time lowercheck beside the stock script, and print the rows of docs/speed.md.
 
-python benchmarks/speed.py [zoo] [pair] [watch] [growth]
+python benchmarks/speed.py [zoo] [pair] [large] [command] [failing] [billion] [many] [watch]
 
-It needs Linux, torchvision, transformers and an idle machine. All four parts take about 20 minutes.
+It needs Linux, torchvision, transformers and an idle machine. All parts take about half an hour, and
+`billion` needs 20 GiB of memory.
 """
 
 import json
@@ -18,9 +19,24 @@ from pathlib import Path
 from agreement import disagreements
 from measuring import LOWERCHECK, STOCK, Measured, measure
 
-ZOO = Path(__file__).with_name("zoo")
-ROUNDS = 5
+HERE = Path(__file__).parent
 JSON = [*LOWERCHECK, "--format", "json"]
+HOOK = """
+repos:
+  - repo: local
+    hooks:
+      - {id: lowercheck, name: lowercheck, entry: lowercheck check, language: system, pass_filenames: false,
+         always_run: true}
+"""
+WRONG_PASS = """
+from executorch.exir.dialects._ops import ops
+from executorch.exir.pass_base import ExportPass
+
+class ReluAsTanh(ExportPass):
+    def call_operator(self, op, args, kwargs, meta):
+        op = ops.edge.aten.tanh.default if op == ops.edge.aten.relu.default else op
+        return super().call_operator(op, args, kwargs, meta)
+"""
 BLOCKS = """
 import torch
 from torch import nn
@@ -31,14 +47,15 @@ def blocks(count, width=8):
 """
 
 
-def row(situation: str, ours: float, other: float, remark: str = "", unit: str = "s") -> None:
-    ratio = f"{other / ours:.1f}x" if unit == "s" else f"{ours / other:.2f} of it"
-    digits = 2 if ours < 2 else 1 if unit == "s" else 0
-    figures = f"{ours:.{digits}f} {unit} | {other:.{min(digits, 1)}f} {unit}"
-    print(
-        f"| {situation} | {figures} | {ratio} | {remark} |",
-        flush=True,
-    )
+def row(situation: str, ours: Measured, other: Measured, remark: str = "") -> None:
+    def figures(run: Measured) -> str:
+        peak = f", {run.peak_bytes / 2**20:,.0f} MiB" if run.peak_bytes else ""
+        return f"{run.seconds:.{2 if run.seconds < 2 else 1}f} s ({run.cpu_seconds:.1f} s of CPU){peak}"
+
+    ratio = f"{other.seconds / ours.seconds:,.2f}x"
+    if ours.peak_bytes and other.peak_bytes:
+        ratio += f", {ours.peak_bytes / other.peak_bytes:.2f} of the memory"
+    print(f"| {situation} | {figures(ours)} | {figures(other)} | {ratio} | {remark} |", flush=True)
 
 
 def lowered(run: Measured) -> str:
@@ -51,52 +68,110 @@ def edit(file: Path, old: str, new: str) -> None:
     file.write_text(file.read_text().replace(old, new))
 
 
-def cached(folder: Path) -> float:
-    return statistics.median(measure(LOWERCHECK, folder).seconds for _ in range(7))
+def cold(command: list[str], folder: Path, **options: bool) -> Measured:
+    shutil.rmtree(folder / ".lowercheck_cache", ignore_errors=True)
+    return measure(command, folder, **options)
+
+
+def typical(command: list[str], folder: Path) -> Measured:
+    return sorted((measure(command, folder) for _ in range(7)), key=lambda run: run.seconds)[3]
+
+
+def compare(situation: str, folder: Path, **options: bool) -> Measured:
+    """Both from cold. Returns the stock script's run."""
+    ours, stock = cold(JSON, folder, **options), measure(STOCK, folder, **options)
+    results = json.loads(ours.output)["results"]
+    differences = disagreements(results, json.loads(stock.output)["results"])
+    checks = {f"{each['numerics']['evidence']}: {each['numerics']['status']}" for each in results}
+    row(situation, ours, stock, "; ".join([*(differences or ["the same bytes"]), *sorted(checks)]))
+    return stock
+
+
+def one_pair(folder: Path, models: str, model: str, target: str, more: str = "") -> None:
+    shutil.copy(HERE / models / "models.py", folder)
+    config = f"targets: [{target}]\nmodels:\n  m:\n    factory: models.py:{model}\n{more}"
+    (folder / "lowercheck.yaml").write_text(config)
 
 
 def zoo(folder: Path) -> None:
-    shutil.copytree(ZOO, folder, dirs_exist_ok=True)
+    shutil.copytree(HERE / "zoo", folder, dirs_exist_ok=True)
     (folder / "plain.yaml").write_text(f"numerics: false\n{(folder / 'lowercheck.yaml').read_text()}")
-    stock, colds, plains = measure(STOCK, folder), [], []
-    for _ in range(ROUNDS):  # in turn, since a shared machine's speed drifts
-        for runs, options in ((plains, ["--config", "plain.yaml"]), (colds, [])):
-            shutil.rmtree(folder / ".lowercheck_cache", ignore_errors=True)
-            runs.append(measure([*JSON, *options], folder))
-    cold, plain = (sorted(runs, key=lambda run: run.seconds)[ROUNDS // 2] for runs in (colds, plains))
-    shares = sorted(one.seconds / other.seconds - 1 for one, other in zip(colds, plains, strict=True))
-    differences = disagreements(json.loads(cold.output)["results"], json.loads(stock.output)["results"])
-    row(
-        "The zoo, empty cache", cold.seconds, stock.seconds, "; ".join(differences) or "the same `.pte` bytes"
-    )
-    share = f"the checks add {statistics.median(shares):.0%}, from {shares[0]:.0%} to {shares[-1]:.0%}"
-    row("The same without numeric checks", plain.seconds, stock.seconds, share)
-    row("The zoo, nothing changed", cached(folder), stock.seconds)
-    (folder / "train.py").write_text("import models\n")
-    run = measure(JSON, folder)
-    row("The zoo, a new file that no model uses", run.seconds, stock.seconds, lowered(run))
-    edit(folder / "models.py", "import torch\n", "import torch\n\n# A comment.\n")
-    run = measure(JSON, folder)
-    row("The zoo, an edit that changes no graph", run.seconds, stock.seconds, lowered(run))
-    edit(
-        folder / "models.py", '_vision("resnet18")', '_vision("resnet18")[0], (torch.randn(1, 3, 192, 192),)'
-    )
-    run = measure(JSON, folder)
-    row("The zoo, one model edited", run.seconds, stock.seconds, lowered(run))
+    (folder / ".pre-commit-config.yaml").write_text(HOOK)
+    for words in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+    plain = cold([*JSON, "--config", "plain.yaml"], folder)
+    stock = compare("The zoo, empty cache", folder)
+    row("The same with `numerics: false`", plain, stock)
+    for name, words in {
+        "the command": LOWERCHECK,
+        "Python": [sys.executable, "-c", "import lowercheck; lowercheck.check()"],
+        "pre-commit": [sys.executable, "-m", "pre_commit", "run"],
+    }.items():
+        row(f"The zoo, nothing changed, from {name}", typical(words, folder), stock)
+    for situation, old, new in (
+        ("an edit that changes no graph", "import torch\n", "import torch\n\n# A comment.\n"),
+        ("one model edited", '_vision("resnet18")', '_vision("resnet18")[0], (torch.randn(1, 3, 192, 192),)'),
+    ):
+        edit(folder / "models.py", old, new)
+        run = measure(JSON, folder)
+        row(f"The zoo, {situation}", run, stock, lowered(run))
 
 
 def pair(folder: Path) -> None:
-    shutil.copy(ZOO / "models.py", folder)
-    for model, target in (("mobilenet_v2", "vulkan"), ("resnet18", "tosa-int"), ("distilbert", "tosa-fp")):
-        config = f"numerics: false\ntargets: [{target}]\nmodels:\n  m:\n    factory: models.py:{model}\n"
-        (folder / "lowercheck.yaml").write_text(config)
-        times, peaks = [], []
-        for command in (LOWERCHECK, STOCK):
-            for figures, options in ((times, {"one_core": True}), (peaks, {"memory": True})):
-                shutil.rmtree(folder / ".lowercheck_cache", ignore_errors=True)
-                figures.append(measure(command, folder, **options))
-        row(f"One pair, one core: {model} on {target}", *(run.seconds for run in times))
-        row("Its peak memory", *(run.peak_bytes / 2**20 for run in peaks), unit="MiB")
+    for models, model, target in (
+        ("zoo", "mobilenet_v2", "vulkan"),
+        ("zoo", "resnet18", "tosa-int"),
+        ("zoo", "distilbert", "tosa-fp"),
+        ("large", "llama_135m", "xnnpack"),
+    ):
+        one_pair(folder, models, model, target)
+        compare(f"One core: {model} on {target}", folder, one_core=True, memory=True)
+
+
+def large(folder: Path) -> None:
+    shutil.copytree(HERE / "large", folder, dirs_exist_ok=True)
+    compare("Models of shipping size, empty cache", folder)
+
+
+def billion(folder: Path) -> None:
+    one_pair(folder, "large", "llama_1b", "xnnpack")
+    compare("llama_1b on xnnpack", folder, memory=True)
+
+
+def command(folder: Path) -> None:
+    """The stock script is the team's export script."""
+    one_pair(folder, "zoo", "mobilenet_v2", "xnnpack, tosa-int")
+    shutil.copy(HERE / "stock.py", folder / "export.py")
+    (folder / "lowercheck.yaml").rename(folder / "export.yaml")
+    script = [sys.executable, "export.py", "export.yaml"]
+    alone, run = measure(script, folder), [*LOWERCHECK, "run", "--format", "json", "--", *script]
+    row("`lowercheck run`, empty cache", measure(run, folder), alone)
+    again = typical(run, folder)
+    row("`lowercheck run`, nothing changed", again, alone, lowered(again))
+
+
+def failing(folder: Path) -> None:
+    """Each is beside another run of lowercheck."""
+    (folder / "wrong.py").write_text(WRONG_PASS)
+    one_pair(folder, "zoo", "resnet18", "xnnpack")
+    right = cold(JSON, folder)
+    one_pair(folder, "zoo", "resnet18", "xnnpack", "    passes: [wrong.py:ReluAsTanh]\n")
+    wrong = cold(JSON, folder)
+    blamed = [fault["pass"] for fault in json.loads(wrong.output)["results"][0]["numerics"]["faults"]]
+    row("A wrong pass, beside none", wrong, right, f"it names {blamed}")
+    one_pair(folder, "zoo", "distilbert", "tosa-fp")
+    check = cold(JSON, folder)
+    explained = measure([*LOWERCHECK, "explain", "m"], folder)
+    trials = (folder / "stderr").read_text().count(": trying ")
+    row("`explain`, beside the check before it", explained, check, f"{trials} trials")
+
+
+def many(folder: Path) -> None:
+    runs = []
+    for count in (10, 1):
+        write_models(folder, [f"blocks(3, {4096 + index})" for index in range(count)], "xnnpack")
+        runs.append(cold([*JSON, "--jobs", "1"], folder, memory=True))
+    row("Ten models of 200 MB with `--jobs 1`, beside one", *runs)
 
 
 def write_models(folder: Path, calls: list[str], targets: str) -> None:
@@ -122,33 +197,12 @@ def watch(folder: Path) -> None:
             next(verdicts)
             times.append(time.perf_counter() - began)
         run.send_signal(signal.SIGINT)
-    row(
-        "`--watch`, from a save to the verdict",
-        statistics.median(times),
-        stock.seconds,
-        f"then {lowered(measure(JSON, folder))}",
-    )
-
-
-def growth(folder: Path) -> None:
-    for count in (10, 100):
-        write_models(folder, [f"blocks({count})"], "vulkan, tosa-fp")
-        row(
-            f"A model of {count} blocks, two targets",
-            measure(LOWERCHECK, folder).seconds,
-            measure(STOCK, folder).seconds,
-        )
-    calls = [f"blocks(1, {8 + index})" for index in range(200)]
-    write_models(folder, calls[::10], "vulkan")
-    stock, remark = 10 * measure(STOCK, folder).seconds, "the stock script's time for 20, times 10"
-    write_models(folder, calls, "vulkan")
-    row("200 small models, empty cache", measure(LOWERCHECK, folder).seconds, stock, remark)
-    row("200 small models, nothing changed", cached(folder), stock, remark)
+    row("`--watch`, from a save to the verdict", Measured(statistics.median(times), 0, 0, b""), stock)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (zoo, pair, watch, growth)}
-    print("| Situation | lowercheck | Stock script | Ratio | |\n|---|---|---|---|---|")
+    parts = {part.__name__: part for part in (zoo, pair, large, command, failing, billion, many, watch)}
+    print("| Situation | lowercheck | Beside it | Ratio | |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
