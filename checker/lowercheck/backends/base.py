@@ -53,6 +53,7 @@ class Backend(NamedTuple):
     layout: Callable[[Meta], object] | None = None
     is_folded: Callable[[Meta], bool] | None = None
     shape_only_prefix: str | None = None  # of its operators that give uninitialised tensors on the CPU
+    pace: float = 15e9  # roughly the multiplications a second of what runs its programs; it orders jobs
     has_estimates: bool = False  # of memory and cycles, from its compiler
     tools: Tools | None = None
     hooked_module: str | None = None  # once this is imported, the observer installs the folder's `hooks.py`

@@ -10,6 +10,7 @@ from functools import partial
 
 import msgspec
 
+from lowercheck.backends import BACKENDS
 from lowercheck.cache.dependencies import UNKNOWABLE, digest
 from lowercheck.cache.entries import Cache
 from lowercheck.cache.store import Store
@@ -224,7 +225,7 @@ def _build_command(pair: Pair) -> Build:
 
 def _cost(pair: Pair, built: Built) -> float:
     """Seconds, roughly. It only orders the jobs."""
-    is_arm = pair.pipeline.partitioners[0].backend in ("tosa", "ethos-u")
-    passes = len(built.lines) * (0.008 if is_arm else 0.006) * (2 if pair.pipeline.quantize else 1)
-    numbers = built.multiplications / (3e9 if is_arm else 15e9) if pair.pipeline.numerics else 0
+    passes = len(built.lines) * 0.015 * (2 if pair.pipeline.quantize else 1)
+    pace = BACKENDS[pair.pipeline.partitioners[0].backend].pace
+    numbers = built.multiplications / pace if pair.pipeline.numerics else 0
     return passes + numbers + built.weight_bytes / 1e8

@@ -46,6 +46,7 @@ BACKEND = Backend(
     backend_id="EthosUBackend",
     targets={"ethos-u55": _target("ethos-u55-128"), "ethos-u85": _target("ethos-u85-256")},
     schemes=SCHEMES,
+    pace=1e9,
     options={
         "accelerator": forms.choice(
             f"ethos-{family}-{macs}" for family, sizes in _ACCELERATORS.items() for macs in sizes

@@ -96,6 +96,7 @@ BACKEND = Backend(
         "tosa-int": Target(Partitioner(backend="tosa", options={"spec": "TOSA-1.0+INT"}), quantized=True),
     },
     schemes=SCHEMES,
+    pace=1e9,
     needs_quantization=lambda options: needs_quantization(options["spec"]),
     options={"spec": SPEC},
     implied_options=lambda options, quantize: {"spec": extended(options["spec"], quantize)},

@@ -35,6 +35,7 @@ BACKEND = Backend(
         "vgf-int": Target(Partitioner(backend="vgf"), quantized=True, is_reserved=False),
     },
     schemes=SCHEMES,
+    pace=1e9,
     needs_quantization=lambda options: needs_quantization(options.get("vgf_spec", "")),
     options={
         "alias_buffer_mutations": forms.BOOLEAN,
