@@ -8,7 +8,6 @@ from lowercheck.run.engine import Engine
 
 PRELUDE = """
 import os, sys, torch
-from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import to_edge, to_edge_transform_and_lower
 
 class Net(torch.nn.Module):
@@ -22,8 +21,11 @@ class Net(torch.nn.Module):
 def exported(model=None):
     return torch.export.export(model or Net(), (torch.randn(4, 8),))
 
+def xnnpack():
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+    return [XnnpackPartitioner()]
+
 def lowered(model=None, **options):
-    options.setdefault("partitioner", [XnnpackPartitioner()])
     return to_edge_transform_and_lower(exported(model), **options)
 
 def save(name="model.pte", edge=None):
@@ -37,7 +39,7 @@ def _own_root(tmp_path_factory, _warm):
     """A command does not fork from a worker that has imported libraries for other tests' models."""
     with Engine(reused=True, jobs=1) as engine:
         folder = type(_warm)(tmp_path_factory.mktemp("équipe with spaces").resolve(), engine)
-        folder.write("lowercheck.yaml", "models: {m: {factory: 'a:b', targets: xnnpack}}")
+        folder.write("lowercheck.yaml", "models: {m: {command: python export.py}}")
         engine.warm(folder.plan.pairs, api.project_for(folder.plan))
         yield folder
 
@@ -49,9 +51,10 @@ def team(_own_root):
     for entry in folder.path.iterdir():
         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
-    def run(code, settings="", command="python export.py", **request):
+    def run(code, settings="", command="python export.py", allow="'*'", **request):
         folder.write("export.py", PRELUDE + textwrap.dedent(code))
-        return folder.check(f"models:\n  m:\n    command: {command}\n    {settings}\n", **request)
+        config = f"allow: [{allow}]\nmodels:\n  m:\n    command: {command}\n    {settings}\n"
+        return folder.check(config, **request)
 
     folder.run, folder.prelude = run, PRELUDE
     return folder

@@ -14,8 +14,6 @@ from lowercheck.policy.baseline_file import write_baseline
 from lowercheck.policy.records import Baseline
 from lowercheck.report.document import render_json
 
-SUMS = "class Sums(Net):\n    def forward(self, x):\n        return self.linear(x).cumsum(1)\n"
-
 
 def cached(team):
     return all(one.cached for one in team.check().values())
@@ -32,10 +30,9 @@ def cached(team):
     ],
 )
 def test_its_own_files_do_not_spoil_the_entry(team, code):
+    team.write("model.pte", "an earlier program")
     team.run(code)
     assert cached(team)
-    team.edit("export.py", "Linear(8, 8)", "Linear(8, 4)")
-    assert [cached(team), cached(team)] == [False, True]
 
 
 def test_what_the_entry_rests_on(team):
@@ -46,7 +43,7 @@ def test_what_the_entry_rests_on(team):
     team.write("model.pte", "another program")
     assert not cached(team)
     team.write("width.txt", "5")
-    assert not cached(team)
+    assert [cached(team), cached(team)] == [False, True]
 
 
 def test_a_file_that_it_reads_before_it_writes_it_counts(team):
@@ -56,13 +53,13 @@ def test_a_file_that_it_reads_before_it_writes_it_counts(team):
 
 
 def test_the_baseline_and_saved_results_follow_a_program(team):
-    team.run(SUMS + "save(edge=lowered(Sums()))")
+    assert team.run("save()", allow="")["m/portable"].status == "fail"
     write_baseline(team.plan.baseline, updated(Baseline(), team.plan, team.report.results)[0])
-    assert team.check()["m/xnnpack"].status == "pass"
+    assert team.check()["m/portable"].status == "pass"
     base = team.write("base.json", render_json(team.report))
-    results = team.run(SUMS + "save('new.pte'); save(edge=lowered(Sums()))", base=str(base))
+    results = team.run("save('new.pte', lowered(torch.nn.Identity())); save()", allow="", base=str(base))
     assert ([one.status for one in results.values()], len(results)) == (["pass", "pass"], 2)
-    assert [(one.target, one.kind) for one in team.report.comparison.changes] == [("xnnpack-new", "added")]
+    assert [(one.target, one.kind) for one in team.report.comparison.changes] == [("portable-new", "added")]
 
 
 def test_explain_suggests_changes_to_the_script(team):
@@ -74,7 +71,7 @@ def test_explain_suggests_changes_to_the_script(team):
 
         def forward(self, x):
             return self.total.add_(x) * 2
-    save(edge=lowered(Counts()))
+    save(edge=lowered(Counts(), partitioner=xnnpack()))
     """
     team.run(code)
     explainer = Explainer(team.engine, team.plan, team.plan.pairs)
@@ -90,7 +87,7 @@ def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_pat
         import shutil, subprocess
         shutil.rmtree(folder := os.path.dirname(sys.argv[1]), ignore_errors=True)
         os.makedirs(folder)
-        save(sys.argv[1])
+        save(sys.argv[1], lowered(partitioner=xnnpack()))
         shutil.copy(sys.argv[1], os.environ["XDG_RUNTIME_DIR"])
         open("notes.txt", "a").write("ran")
         subprocess.run(["sh", "-c", f"echo ran >> '{folder}.txt'"])
@@ -98,7 +95,7 @@ def test_run_against_a_commit_whose_script_had_another_partitioner(team, tmp_pat
     script = folder.write("export.py", team.prelude + textwrap.dedent(ending))
     for words in ("init", "add .", "-c user.name=a -c user.email=a@example.invalid commit -m first"):
         subprocess.run(["git", *words.split()], cwd=folder.path, check=True, capture_output=True)
-    folder.edit("export.py", "[XnnpackPartitioner()]", "[]")
+    folder.edit("export.py", "partitioner=xnnpack()", "partitioner=[]")
     (kept := tmp_path / "writable at the base").mkdir()
     words = ("run", "--base", "HEAD", "--format", "json", "--", "python", script, shipped)
     done = folder.command(*words, env={"XDG_RUNTIME_DIR": str(kept)})

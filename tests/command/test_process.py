@@ -20,7 +20,7 @@ save()
 
 @pytest.mark.parametrize("how", ["MODE=a python export.py", "env MODE=a python -u -m export"])
 def test_what_the_script_sees(team, how):
-    result = team.run(SEES, command=f"{how} --to 'b c'")["m/xnnpack"]
+    result = team.run(SEES, command=f"{how} --to 'b c'")["m/portable"]
     lines = Path(result.program.log).read_text().splitlines()
     argv, *seen = json.loads(next(line for line in lines if line.startswith("[[")))
     variables = ["a", *map(os.environ.get, ("OMP_NUM_THREADS", "PYTHONPATH", "TMPDIR"))]
@@ -30,7 +30,7 @@ def test_what_the_script_sees(team, how):
 
 def test_a_console_program(team):
     team.write("tool", f"#!{sys.executable}\nimport export\nexport.save()\n").chmod(0o755)
-    assert team.run("", command="./tool")["m/xnnpack"].program.file == "model.pte"
+    assert team.run("", command="./tool")["m/portable"].program.file == "model.pte"
 
 
 CHILD = "import subprocess; subprocess.run([sys.executable, '-c', {!r}], check=True)"
@@ -107,12 +107,14 @@ def test_a_crash_that_the_script_turns_into_an_exit_keeps_its_pass(team):
 
 
 def test_a_fallback_after_a_crash_is_a_warning(team):
-    result = team.run(BROKEN.format("save()"))["m/xnnpack"]
+    result = team.run(BROKEN.format("save()"))["m/portable"]
     assert (result.status, [one.level for one in result.findings]) == ("pass", ["warning"])
 
 
 def test_a_file_that_is_completed_at_exit(team):
-    result = team.run("file = open('a.bin', 'wb')\nfile.write(lowered().to_executorch().buffer)")["m/xnnpack"]
+    result = team.run("file = open('a.bin', 'wb')\nfile.write(lowered().to_executorch().buffer)")[
+        "m/portable"
+    ]
     assert (result.program.file, team.report.passed) == ("a.bin", True)
 
 
@@ -128,7 +130,7 @@ def test_weights_that_were_not_written(team):
     ("code", "begins"),
     [
         ("save(edge=lowered(transform_passes=[Double()]))", None),
-        ("save(edge=lowered(partitioner=[XnnpackPartitioner()]).transform([Negate()]))", "Negate"),
+        ("save(edge=lowered(partitioner=xnnpack()).transform([Negate()]))", "Negate"),
         ("save(edge=lowered(Negate()(exported().module()).graph_module))", None),
     ],
     ids=["weights in place", "after partitioning", "between exports"],
@@ -157,7 +159,7 @@ def test_a_wrong_pass_anywhere_in_the_script(team, code, begins):
             module.recompile()
             return PassResult(module, True)
     """
-    numerics = team.run(f"{passes}\n    {code}")["m/xnnpack"].numerics
+    numerics = team.run(f"{passes}\n    {code}").popitem()[1].numerics
     assert numerics.status == "mismatch" and begins in (None, numerics.pass_)
 
 
@@ -173,18 +175,18 @@ def test_each_program_is_held_against_the_model_as_it_was(team):
 
 def test_settings_samples_and_selection(team, tmp_path):
     team.write("data.py", "import torch\nCALLS = [torch.ones(4, 8)] * 3")
-    code = "save('a.pte'); save('b.pte'); save('c.pte', to_edge(exported()))"
-    settings = "samples: data.py:CALLS\n    per_target: {xnnpack-b: {max_size: 10}, portable: {allow: '*'}}"
+    code = "save('a.pte'); save('b.pte'); save('c.pte', lowered(partitioner=xnnpack()))"
+    settings = "samples: data.py:CALLS\n    per_target: {portable-b: {max_size: 10}}"
     results = team.run(code, settings, emit=tmp_path)
     found = {one.target: (one.status, one.numerics.samples) for one in results.values()}
-    assert found == {"xnnpack-a": ("pass", 3), "xnnpack-b": ("fail", 3), "portable": ("pass", 3)}
-    assert (tmp_path / "m.xnnpack-b.pte").read_bytes() == (team.path / "b.pte").read_bytes()
-    assert list(team.check(targets=["xnnpack"])) == ["m/xnnpack-a", "m/xnnpack-b"]
-    assert team.report.not_checked == ["m/portable"]
-    with pytest.raises(LowercheckError, match="did you mean 'portable'"):
-        team.check(targets=["portble"])
+    assert found == {"portable-a": ("pass", 3), "portable-b": ("fail", 3), "xnnpack": ("pass", 3)}
+    assert (tmp_path / "m.portable-b.pte").read_bytes() == (team.path / "b.pte").read_bytes()
+    assert list(team.check(targets=["portable"])) == ["m/portable-a", "m/portable-b"]
+    assert team.report.not_checked == ["m/xnnpack"]
+    with pytest.raises(LowercheckError, match="did you mean 'xnnpack'"):
+        team.check(targets=["xnpack"])
 
 
 def test_a_budget_for_a_program_that_is_gone_fails(team):
-    result = team.run("save()", "per_target: {vulkan: {max_size: 10}}")["m/xnnpack"]
+    result = team.run("save()", "per_target: {vulkan: {max_size: 10}}")["m/portable"]
     assert result.status == "fail" and "`per_target` names `vulkan`" in result.findings[0].message

@@ -72,7 +72,8 @@ def _preload(context: Context, library: str) -> None:
 
 
 def has_preloaded() -> bool:
-    return not _done.isdisjoint(_SHARED)
+    """A backend counts: XNNPACK's first lowering draws random numbers, which moves a script's later ones."""
+    return bool(_done - {"rehearsal"})
 
 
 def needs_new_interpreter(context: Context) -> bool:
