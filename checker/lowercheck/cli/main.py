@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import tempfile
-import traceback
 from typing import NoReturn
 
 import click
@@ -55,6 +54,8 @@ def run(args: list[str]) -> int:
     except (LowercheckError, OSError) as error:
         click.echo(f"error: {error}", err=True)
     except Exception as error:
+        import traceback  # a twentieth of a cached run
+
         click.echo(f"error: a bug in lowercheck: {type(error).__name__}: {mask(str(error))}", err=True)
         with tempfile.NamedTemporaryFile("w", prefix="lowercheck-", suffix=".log", delete=False) as log:
             log.write(mask(traceback.format_exc()))

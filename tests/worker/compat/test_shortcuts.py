@@ -5,8 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import lowercheck
 
@@ -64,17 +62,3 @@ def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
     monkeypatch.setenv("LOWERCHECK_SHORTCUTS", "0")
     assert hashes(cache=False) == fast
     assert (folder / "shortcuts").read_text() == "False"
-
-
-@settings(derandomize=True, deadline=None, max_examples=20)
-@given(st.integers(0, 1000), st.integers(2, 100_000), st.sampled_from(["positive", "relu", "exp", "round"]))
-def test_the_quick_search_finds_torchaos_own_range(seed, count, shape):
-    import torch
-    from torchao.quantization.pt2e.observer import HistogramObserver
-
-    from lowercheck.worker.compat.shortcuts import with_sums_in_numpy
-
-    observer = HistogramObserver()
-    observer(getattr(torch, shape)(3 * torch.randn(count, generator=torch.Generator().manual_seed(seed))))
-    stock = HistogramObserver._non_linear_param_search
-    assert with_sums_in_numpy(stock)(observer) == stock(observer)

@@ -6,7 +6,6 @@ import sys
 from lowercheck.errors import SetupError
 
 TORCH_FOR = {"1.4": "2.13", "1.5": "2.14", "1.6": "2.15", "1.7": "2.16"}  # oldest first
-TORCHAO = "0.18"  # with each of them
 _SLOWER = "so it takes no shortcuts and is slower"
 
 

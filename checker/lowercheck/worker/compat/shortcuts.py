@@ -7,9 +7,6 @@ import functools
 import importlib.metadata
 import keyword
 import os
-import sys
-import types
-import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +19,7 @@ from torch.fx.immutable_collections import immutable_list
 from lowercheck.ownership import is_installed
 from lowercheck.worker.compat.names import real_tensors
 from lowercheck.worker.compat.patching import find, wrap, wrap_attribute
-from lowercheck.worker.compat.releases import TORCH_FOR, TORCHAO, series
+from lowercheck.worker.compat.releases import TORCH_FOR, series
 
 
 def wanted() -> bool:
@@ -44,11 +41,8 @@ def install() -> None:
     wrap_attribute(pass_base._ExportPassBase.ExportInterpreter, "run_node", _run_node)
     wrap("torch._higher_order_ops.executorch_call_delegate:call_delegate_cpu", _call_delegate)
     _list_composite_operators_once()
-    _keep_provenance_cheaply()
-    # Before version 2, numpy compares a float32 with a Python float otherwise than torch does.
-    if _series("torchao") == TORCHAO and not _series("numpy").startswith("1."):
-        observer = find("torchao.quantization.pt2e.observer:HistogramObserver")
-        observer._non_linear_param_search = with_sums_in_numpy(observer._non_linear_param_search)
+    # Older releases of torch copy each node's whole history at every retrace. Nothing ever changes one.
+    find("torch.fx.traceback:NodeSource").__deepcopy__ = lambda self, _: self
 
 
 def _series(package: str) -> str:
@@ -290,28 +284,3 @@ def _list_composite_operators_once() -> None:
 
     for module in ("exported_program", "decomp_utils"):
         wrap(f"torch.export.{module}:_collect_all_valid_cia_ops", collect)
-    torch._ops.Callable = typing.Callable  # `py_impl` evaluates an annotation for each, and this one caches
-
-
-# --- Each node's history is copied in full at every retrace, and a whole stack is formatted for one line.
-
-_USE_ONE_FRAME = (".arm._passes.arm_pass", ".arm._passes.arm_pass_utils", ".transforms.aten_to_dialect_pass")
-
-
-def _keep_provenance_cheaply() -> None:
-    def format_stack(stock: Callable[..., Any], f: Any = None, limit: int | None = None) -> Any:
-        caller = sys._getframe(2)
-        one_frame = caller.f_globals.get("__name__", "").endswith(_USE_ONE_FRAME)
-        return stock(f or caller, limit or (2 if one_frame else None))
-
-    wrap("traceback:format_stack", format_stack)
-    find("torch.fx.traceback:NodeSource").__deepcopy__ = lambda self, _: self  # nothing ever changes one
-
-
-# --- Calibration's search for a range reads a running sum 200,000 times, one tensor element at a time.
-
-
-def with_sums_in_numpy(search: Callable[..., Any]) -> Callable[..., Any]:
-    """The same code, to which `torch.cumsum` gives an array."""
-    own = types.SimpleNamespace(sum=torch.sum, cumsum=lambda values, dim: values.cumsum(dim).numpy())
-    return types.FunctionType(search.__code__, search.__globals__ | {"torch": own})
