@@ -6,6 +6,7 @@ import io
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -57,7 +58,7 @@ class Loaded:
             options = {"data_path": ptd.name} if weights else {}
             for name in names:
                 if not (shared and self._programs):
-                    self._programs.append(find(f"{_BINDINGS}:_load_program")(pte.name, **options))
+                    self._programs.append(_program(pte.name, **options))
                 self._methods[name] = self._programs[-1].load_method(name)
 
     def run(self, name: str, inputs: list[Any] | None) -> list[Any]:
@@ -72,6 +73,33 @@ class Loaded:
                     method.set_inputs(inputs)
             method.execute()
             return method.get_outputs(False)
+
+
+def _program(path: str, **options: str) -> Any:
+    try:
+        return find(f"{_BINDINGS}:_load_program")(path, **options)
+    except TypeError:  # in 1.4, only a module takes a .ptd
+        module = find(f"{_BINDINGS}:_load_for_executorch")(path, **options)
+        return SimpleNamespace(load_method=lambda name: _ModuleMethod(module, name))
+
+
+class _ModuleMethod:
+    def __init__(self, module: Any, name: str) -> None:
+        self._module, self._name = module, name
+        self._inputs: list[Any] | None = None
+
+    def set_inputs(self, inputs: list[Any]) -> None:
+        self._inputs = inputs
+
+    def execute(self) -> None:
+        inputs, self._inputs = self._inputs, None
+        if inputs is None:
+            self._outputs = self._module.plan_execute(self._name, False)
+        else:
+            self._outputs = self._module.run_method(self._name, inputs, False)
+
+    def get_outputs(self, _: bool) -> Any:
+        return self._outputs
 
 
 def _as_bytes(value: Any) -> Any:
