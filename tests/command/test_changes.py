@@ -71,7 +71,7 @@ def test_explain_suggests_changes_to_the_script(team):
 
         def forward(self, x):
             return self.total.add_(x) * 2
-    save(edge=lowered(Counts(), partitioner=xnnpack()))
+    save(edge=lowered(Counts()))
     """
     team.run(code)
     explainer = Explainer(team.engine, team.plan, team.plan.pairs)

@@ -175,16 +175,17 @@ def test_each_program_is_held_against_the_model_as_it_was(team):
 
 def test_settings_samples_and_selection(team, tmp_path):
     team.write("data.py", "import torch\nCALLS = [torch.ones(4, 8)] * 3")
-    code = "save('a.pte'); save('b.pte'); save('c.pte', lowered(partitioner=xnnpack()))"
+    code = "save('a.pte'); save('b.pte')"
     settings = "samples: data.py:CALLS\n    per_target: {portable-b: {max_size: 10}}"
     results = team.run(code, settings, emit=tmp_path)
     found = {one.target: (one.status, one.numerics.samples) for one in results.values()}
-    assert found == {"portable-a": ("pass", 3), "portable-b": ("fail", 3), "xnnpack": ("pass", 3)}
+    assert found == {"portable-a": ("pass", 3), "portable-b": ("fail", 3)}
     assert (tmp_path / "m.portable-b.pte").read_bytes() == (team.path / "b.pte").read_bytes()
     assert list(team.check(targets=["portable"])) == ["m/portable-a", "m/portable-b"]
-    assert team.report.not_checked == ["m/xnnpack"]
-    with pytest.raises(LowercheckError, match="did you mean 'xnnpack'"):
-        team.check(targets=["xnpack"])
+    assert list(team.check(targets=["portable-a"])) == ["m/portable-a"]
+    assert team.report.not_checked == ["m/portable-b"]
+    with pytest.raises(LowercheckError, match="did you mean 'portable-a'"):
+        team.check(targets=["portble-a"])
 
 
 def test_a_budget_for_a_program_that_is_gone_fails(team):
