@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from lowercheck.config.plan import Backend, Export, Pair, Source
 from lowercheck.results import Crash, Finding, Numerics, PassRun, Result, Stage
 
+SHARED = "shared"  # the folder, in the scratch folder, where pairs leave results for each other
 Layer = dict[str, str]  # dependencies and their values; see `dependencies`
 Digests = dict[str, tuple[str, str]]  # by path: what a file's status was, and its digest then
 Line = tuple[str, int]

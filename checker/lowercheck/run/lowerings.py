@@ -52,6 +52,7 @@ class Lowerings:
 
     def run(self, pairs: list[Pair], jobs: int | None, commands: list[Job]) -> None:
         self.forking = self.forking and can_fork()
+        self.pool.forget_shared()
         groups: dict[str, list[Pair]] = {}
         for index, pair in enumerate(pairs):
             key = repr((pair.model, _build_command(pair), pair.timeout)) if self.forking else str(index)

@@ -9,7 +9,7 @@ from pathlib import Path
 from lowercheck.cache import digests
 from lowercheck.cache.dependencies import Observer
 from lowercheck.errors import SetupError
-from lowercheck.jobs import Layer, Project, Ready, Start, Warm
+from lowercheck.jobs import SHARED, Layer, Project, Ready, Start, Warm
 from lowercheck.run.process import Died, Worker
 
 
@@ -61,6 +61,9 @@ class Pool:
         return self._scratch.is_dir() and all(
             observer.value(key) == value for layer in self.layers for key, value in layer.items()
         )
+
+    def forget_shared(self) -> None:
+        shutil.rmtree(self._scratch / SHARED, ignore_errors=True)
 
     def kill(self) -> None:
         for worker in list(self._interpreters):

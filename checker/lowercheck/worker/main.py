@@ -14,6 +14,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from multiprocessing import connection, reduction
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -24,6 +25,7 @@ from lowercheck.cache.tracking import Tracker
 from lowercheck.errors import SetupError
 from lowercheck.isolation.entering import isolate
 from lowercheck.jobs import (
+    SHARED,
     Assigned,
     Build,
     Built,
@@ -85,8 +87,9 @@ class Worker:
         hooks.install(context.tracker)
         context.imports.install()
         gc.disable()  # imports make a million objects and no garbage
-        from lowercheck.worker import pipeline, warming  # noqa: F401
+        from lowercheck.worker import pipeline, sharing, warming  # noqa: F401
 
+        sharing.folder = Path(self._scratch, SHARED)
         warming.prepare(context)
         isolate(context.ownership.project, context.tracker.unobserved)  # the imports are faster before it
         self._ready()

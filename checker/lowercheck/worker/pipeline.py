@@ -1,17 +1,20 @@
 """A registered model on one target: export it under the observer, check its numbers, and report the facts."""
 
 import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
 from executorch.exir import ExecutorchProgramManager
 from torch.export import ExportedProgram
+from torch.fx import GraphModule
 
 from lowercheck.errors import LowercheckError, SetupError
 from lowercheck.files import write_atomically
 from lowercheck.jobs import Facts, Lower
 from lowercheck.results import Numerics
-from lowercheck.worker import crashes, flow, graphs, memory, preparing
+from lowercheck.worker import calibrating, crashes, flow, graphs, memory, preparing
+from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.context import Context
 from lowercheck.worker.dynamic_options import with_dynamic_options
 from lowercheck.worker.load import edits
@@ -73,6 +76,10 @@ class Lowering(Listener):
         result.edited_by = self._model.edited_by
         self._send(final=True, repeatable=repeatable)
 
+    def quantize(self, step: Step, run: Callable[[], GraphModule]) -> GraphModule:
+        self._observed = run()
+        return self._observed
+
     def quantizing(self, track: Track) -> None:
         self._numbers.before_quantization(self._quantizing, track)
 
@@ -113,7 +120,7 @@ class Lowering(Listener):
                 programs[name] = flow.quantized(
                     program,
                     recipe["quantizer"],
-                    preparing.calibration(self._context, settings, name, method),
+                    self._uncalibrated(preparing.calibration(self._context, settings, name, method)),
                     (method.args, method.kwargs),
                     dynamic_shapes=method.dynamic_shapes,
                     strict=settings.export.strict,
@@ -121,6 +128,11 @@ class Lowering(Listener):
         for buffer, value in start:  # calibration has run the model
             buffer.copy_(value)
         return programs
+
+    def _uncalibrated(self, calls: list[flow.Call]) -> Iterator[flow.Call]:
+        """It starts only when the observers are in place."""
+        scope = (self._job.pair.model, self._settings.setup)
+        yield from calibrating.still_needed(self._observed, calls, scope)
 
     def _metric(self, program: Program) -> object:
         return self._context.imports.resolve(self._settings.metric or "")(program)

@@ -13,7 +13,10 @@ from torch.export import ExportedProgram
 
 from lowercheck.backends.tosa import shapes
 from lowercheck.backends.tosa.tools import find_tool
+from lowercheck.cache.dependencies import digest
+from lowercheck.worker import sharing
 from lowercheck.worker.compat.runtime import Aborted
+from lowercheck.worker.load.fingerprint import tree_text
 from lowercheck.worker.observe.observations import Delegate
 from lowercheck.worker.verify.backend import Runtime, Simulation
 
@@ -51,7 +54,10 @@ def _simulate(
     ]
     if _is_dynamic(program):
         graph = shapes.resolved(graph, [array.shape for array in arrays])
-    results, inner = model.run(graph, arrays)
+    key = digest(tree_text([digest(graph), arrays]).encode())  # Arm's targets often make the same graph
+    if not (ran := sharing.find(key)):
+        sharing.leave(key, ran := model.run(graph, arrays))
+    results, inner = ran
     layers += map(torch.from_numpy, inner)
     kinds = [spec.kind.name for spec in program.graph_signature.output_specs]
     nodes = program.graph.output_node().args[0]

@@ -20,7 +20,7 @@ def fingerprint(context: Context, methods: dict[str, Exported], script: Script) 
     built, hasher = Built(), xxhash.xxh3_128()
 
     def add(*values: Any) -> None:
-        hasher.update(_tree_text(values).encode(errors="replace"))
+        hasher.update(tree_text(values).encode(errors="replace"))
 
     add(torch.get_default_dtype(), script.start, script.slots, script.faults, script.gaps)
     add([[(str(call), call.inputs, call.expected) for call in session] for session in script.sessions])
@@ -50,7 +50,7 @@ def _type(value: Any) -> str:
     return repr(value)
 
 
-def _tree_text(values: Any) -> str:
+def tree_text(values: Any) -> str:
     leaves, structure = pytree.tree_flatten(values)
     return repr((structure, [_text(leaf) for leaf in leaves]))
 
@@ -58,7 +58,7 @@ def _tree_text(values: Any) -> str:
 def _text(value: Any) -> str:
     """A `repr` would round the numbers of an array, and leave most of them out."""
     if isinstance(value, Mapping):  # one that pytree does not know, such as a tokenizer's output
-        return _tree_text(dict(value))
+        return tree_text(dict(value))
     if isinstance(value, numpy.ndarray):
         return f"{value.dtype} {value.shape} {xxhash.xxh3_128_hexdigest(value.tobytes())}"
     if isinstance(value, torch.Tensor):
