@@ -11,6 +11,7 @@ INT4 = {"quantize": {"weights": "int4", "activations": "float"}}
 INT8 = {"quantize": {"weights": "int8", "activations": "float"}}
 DYNAMIC_INT8 = {"quantize": {"weights": "int8", "activations": "dynamic"}}
 HALF = {"options": {"force_fp16": True}}
+WIDE = {"options": {"downcast_64_bit": False}}
 RESIZED = {"options": {"require_dynamic_shapes": False}}  # or operators stay on the CPU
 ALONE = {}  # it depends on what else is in its delegate
 IMAGE, ROWS, FRAMES = rand(1, 4, 6, 6), rand(3, 6), Varying(rand(3, 6), 0)
@@ -37,7 +38,7 @@ def normalized(x):
 PAIRS = {
     "comparison-with-a-number": (
         lambda x=ROWS: (x > 0, x >= 0, x < 0, x <= 0, x != 0),
-        lambda x=ROWS: x > torch.zeros_like(x),
+        lambda x=ROWS, w=weight(6): (x > torch.zeros_like(x), x.relu() - w * (-x).relu()),
     ),
     "logical-not": (
         lambda mask=ROWS > 0: torch.logical_not(mask),
@@ -140,7 +141,7 @@ PAIRS = {
     ),
     "nearest-uneven": (
         lambda x=IMAGE: F.interpolate(x, size=8),
-        lambda x=IMAGE: F.interpolate(x, size=18),
+        lambda x=IMAGE: (F.interpolate(x, size=18), F.interpolate(x, size=3)),
     ),
     "upsample-fractional-size": (
         lambda x=IMAGE: F.interpolate(x, scale_factor=1.25, mode="bilinear"),
@@ -267,7 +268,12 @@ PAIRS = {
         (lambda x=rand(2, 16), linear=nn.Linear(16, 8): linear(x), INT8),
     ),
     "dynamic-split": (
-        (lambda x=FRAMES, linear=nn.Linear(6, 6): torch.mul(*linear(x).split(3, 1)), RESIZED),
+        (
+            lambda x=Varying(rand(1, 3, 6), 1), linear=nn.Linear(6, 6): torch.mul(
+                *linear(x).split([3, 3], 2)
+            ),
+            RESIZED,
+        ),
         (lambda x=FRAMES: x[:, :3] * x[:, 3:], RESIZED),
     ),
     "dynamic-embedding": (
@@ -297,6 +303,74 @@ PAIRS = {
     "dynamic-upsample-to-a-size": (
         (lambda x=PICTURES: F.interpolate(x, size=(x.shape[2] * 2, 12)), RESIZED | ALONE),
         (lambda x=PICTURES: F.interpolate(x, scale_factor=2), RESIZED),
+    ),
+    "int64": (
+        (lambda a=ints(3, 6): a * a, WIDE),
+        (lambda a=ints(3, 6).int(): a * a, WIDE),
+    ),
+    "rank-9": (
+        lambda x=rand(2, *[1] * 7, 2): x * x,
+        lambda x=rand(2, *[1] * 6, 2): x * x,
+    ),
+    "pool-negative-divisor": (
+        lambda x=IMAGE: F.avg_pool2d(x, 2, 2, divisor_override=-7),
+        lambda x=IMAGE: -F.avg_pool2d(x, 2, 2, divisor_override=7),
+    ),
+    "rms-norm-broadcast-weight": (
+        lambda x=ROWS, scale=weight(1): normalized(x) * scale,
+        lambda x=ROWS, scale=weight(1, 6): normalized(x) * scale,
+    ),
+    "group-norm-far-from-zero": (
+        lambda x=IMAGE + 3000, norm=nn.GroupNorm(2, 4): norm(x),
+        lambda x=IMAGE + 3, norm=nn.GroupNorm(2, 4): norm(x),
+    ),
+    "reduce-a-scalar": (
+        lambda x=torch.tensor(1.5): x.sum(0, keepdim=True),
+        lambda x=rand(1): x.sum(0, keepdim=True),
+    ),
+    "softmax-far-below-zero": (
+        lambda x=ROWS - 200: x.softmax(0),
+        lambda x=rand(4, 6) - 200: x.softmax(0),
+    ),
+    "integer-power": (
+        lambda a=torch.arange(3, 9), b=torch.full((6,), 2): a**b,
+        lambda a=torch.arange(3, 9): a * a,
+    ),
+    "large-integer-sum": (
+        lambda a=ints(3, 6, low=2**25, high=2**26): (a + 1) - a,
+        lambda a=ints(3, 6, low=2**20, high=2**21): (a + 1) - a,
+    ),
+    "implicit-cast": (
+        lambda a=ints(3, 6): a.clamp(0.5, 2.5),
+        lambda a=ints(3, 6): a.float().clamp(0.5, 2.5),
+    ),
+    "spare-elements": (
+        lambda x=ROWS.exp(), linear=nn.Linear(6, 3): linear(x.rsqrt()),
+        lambda x=ROWS.exp(), linear=nn.Linear(6, 3): linear((x + 1e-6).rsqrt()),
+    ),
+    "spare-channels": (
+        lambda x=rand(1, 3, 4, 4).exp(), conv=nn.Conv2d(3, 2, 3): conv(x.rsqrt()),
+        lambda x=IMAGE.exp(), conv=nn.Conv2d(4, 2, 3): conv(x.rsqrt()),
+    ),
+    "addmm-constant-left": (
+        lambda a=weight(4, 3), b=ROWS, c=rand(6): torch.addmm(c, a, b),
+        lambda a=weight(4, 3), b=ROWS, c=rand(6): a @ b + c,
+    ),
+    "dynamic-slice-from-the-end": (
+        (lambda x=FRAMES: x[:, 6:].sum(-1), RESIZED),
+        (lambda x=FRAMES: x[:, 5:].sum(-1), RESIZED),
+    ),
+    "dynamic-squeeze-first": (
+        (lambda x=SOUND: x.squeeze(0).relu(), RESIZED),
+        (lambda x=SOUND: x[0].relu(), RESIZED),
+    ),
+    "dynamic-squeeze-negative": (
+        (lambda x=Varying(rand(3, 6, 1), 0): x.squeeze(-1).sum(-1), RESIZED),
+        (lambda x=Varying(rand(3, 6, 1), 0): x.squeeze(2).sum(-1), RESIZED),
+    ),
+    "dynamic-where-ranks": (
+        (lambda x=FRAMES, mask=rand(6) > 0: x.masked_fill(mask, 0.5), RESIZED),
+        (lambda x=FRAMES, mask=rand(6) > 0: x.masked_fill(mask[None], 0.5), RESIZED),
     ),
     "dynamic-upsample-ratio": (
         (lambda x=PICTURES: F.interpolate(x, scale_factor=2, mode="bilinear", align_corners=True), RESIZED),

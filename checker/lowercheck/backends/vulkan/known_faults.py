@@ -1,6 +1,7 @@
 """The faults that were measured in Vulkan's runtime, from `known_faults.yaml`."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -63,6 +64,7 @@ def _is_symbolic(value: object) -> bool:
 
 
 _WORDS = {name: getattr(serialized, name) for name in ("WIDTH", "HEIGHT", "CHANNELS", "BATCH")} | {
+    "math": math,
     "torch": torch,
     "symbolic": _is_symbolic,
     "constant": lambda value: isinstance(value, Stored) and value.is_constant,

@@ -21,7 +21,7 @@ faults:
     operators: [aten.ge.Scalar, aten.gt.Scalar, aten.le.Scalar, aten.lt.Scalar, aten.ne.Scalar]
     effect: aborts
     cause: the partitioner takes this comparison, and the runtime has no such operator
-    advice: Compare with a tensor, as in `x > torch.zeros_like(x)`.
+    advice: Compare with a tensor, as in `x > torch.zeros_like(x)`. For PReLU, write `x.relu() - w * (-x).relu()`.
     seen: [1.4.1]
   logical-not:
     operators: [aten.logical_not.default]
@@ -72,6 +72,13 @@ faults:
     cause: the runtime passes only tensors, and a dynamic size enters or leaves this delegate
     advice: Write `-1` for the size where you can, as in `x.view(-1, 8)`, or make it static.
     seen: [1.4.1]
+  int64:
+    operators: [input, output, et_vk.prepack.default]
+    when: tensors and out.dtype == "int64"
+    effect: aborts
+    cause: the runtime has no shaders for int64
+    advice: Leave `downcast_64_bit` on.
+    seen: [1.4.1]
   channels-last:
     operators: [input, output]
     when: tensors and not out.is_contiguous
@@ -93,6 +100,13 @@ faults:
     cause: the runtime does not write a result that is a constant
     advice: Do not return a weight, or a copy of one.
     seen: [1.4.1]
+  rank-9:
+    operators: [any]
+    when: any(one.rank > 8 for one in tensors)
+    effect: aborts
+    cause: the runtime holds tensors of rank 8 or less
+    advice: Merge or drop dimensions.
+    seen: [1.4.1]
   rank-5:
     operators: [et_vk.prepack.default, aten.bitwise_not.default]
     when: out.rank > 4
@@ -105,9 +119,9 @@ faults:
 
   convolution-short-list:
     operators: &convolutions [aten.convolution.default, et_vk.conv_with_clamp.default]
-    when: x.rank == 4 and min(len(stride), len(padding)) < 2
+    when: x.rank == 4 and min(len(stride), len(padding), len(dilation)) < 2
     effect: aborts
-    cause: the runtime needs two numbers each for the stride and the padding
+    cause: the runtime needs two numbers each for the stride, padding and dilation
     advice: Give pairs, as in `padding=(0, 0)` for `"valid"`.
     seen: [1.4.1]
   convolution-computed-weight:
@@ -128,7 +142,7 @@ faults:
     operators: *convolutions
     when: >
       x.rank == 4 and not transposed and weight.dims[:2] == [groups, 1]
-      and weight.dims[2:] not in ([3, 3], [5, 5]) and weight.size(HEIGHT) > 1 and stride == dilation
+      and weight.dims[2:] not in ([3, 3], [5, 5]) and min(weight.dims[2:]) > 1 and stride == dilation
       and (out.size(WIDTH) - 1) * stride[-1] - padding[-1] + (weight.size(WIDTH) - 1) * dilation[-1] >= x.size(WIDTH)
     effect: wrong
     cause: at the right edge, a padded depthwise kernel other than 3x3 or 5x5 takes the wrong weights
@@ -193,9 +207,9 @@ faults:
 
   pool-short-list:
     operators: [aten.avg_pool2d.default, aten.max_pool2d.default, aten.max_pool2d_with_indices.default]
-    when: min(len(kernel_size), len(stride), len(padding)) < 2
+    when: any(len(given) < 2 for name, given in arguments.items() if isinstance(given, list) and name != "out")
     effect: aborts
-    cause: the runtime needs two numbers each for the kernel, stride and padding
+    cause: the runtime needs two numbers each for the kernel, stride, padding and dilation
     advice: Give the stride, as in `F.max_pool2d(x, 2, 2)`.
     seen: [1.4.1]
   pool-float-divisor:
@@ -204,6 +218,13 @@ faults:
     effect: wrong
     cause: "`divisor_override` is serialised as a float, because an earlier call has an equal float argument"
     advice: Write the earlier number as an integer.
+    seen: [1.4.1]
+  pool-negative-divisor:
+    operators: [aten.avg_pool2d.default]
+    when: (divisor_override or 0) < 0
+    effect: wrong
+    cause: the shader ignores a negative `divisor_override`
+    advice: Negate the result.
     seen: [1.4.1]
   upsample-to-one-pixel:
     operators: [aten.upsample_bilinear2d.vec]
@@ -214,9 +235,11 @@ faults:
     seen: [1.4.1]
   nearest-uneven:
     operators: [aten.upsample_nearest2d.vec]
-    when: any(new % old for old, new in zip(x.dims[2:], out.dims[2:]))
+    when: >
+      any((((at + 0.5) * ratio - 0.5).round().clamp(0, old - 1) != (at * ratio).floor()).any()
+      for old, new in zip(x.dims[2:], out.dims[2:]) for at, ratio in [(torch.arange(new), old / new)])
     effect: wrong
-    cause: unless it enlarges by a whole factor, the shader picks other pixels than torch
+    cause: the shader takes the pixel nearest to each centre, and at this ratio torch takes others
     advice: Use a whole factor or bilinear mode. To shrink, slice, as in `x[..., ::2, ::2]`.
     seen: [1.4.1]
   upsample-fractional-size:
@@ -253,12 +276,28 @@ faults:
     cause: the runtime needs a constant weight
     advice: Compute the weight, such as `1 + weight`, before export.
     seen: [1.4.1]
+  rms-norm-broadcast-weight:
+    operators: [et_vk.rms_norm.default]
+    when: constant(weight) and not x.size(WIDTH) == weight.size(WIDTH) == math.prod(weight.dims)
+    effect: wrong
+    cause: the product after a normalisation becomes its weight, which the shader does not broadcast
+    advice: Give one weight for each element of the last dimension.
+    seen: [1.4.1]
   layer-norm-dimensions:
     operators: [aten.native_layer_norm.default]
     when: len(normalized_shape) > 1
     effect: aborts
     cause: the runtime normalises over the last dimension only
     advice: Flatten the normalised dimensions into one.
+    seen: [1.4.1]
+  group-norm-far-from-zero:
+    operators: [aten.native_group_norm.default]
+    when: >
+      x.rank == 4 and any((one.mean(-1) ** 2 > 2e5 * (one.var(-1, correction=0) + eps)).any()
+      for one in [x.values.float().reshape(len(x.values), int(group), -1)])
+    effect: wrong
+    cause: the shader's variance is lost to rounding when the mean is hundreds of times the spread
+    advice: Subtract the offset first.
     seen: [1.4.1]
   group-norm-rank:
     operators: [aten.native_group_norm.default]
@@ -276,6 +315,13 @@ faults:
     effect: aborts
     cause: the runtime needs one or two named dimensions
     advice: Flatten, and name the dimension, as in `x.flatten().sum(0)`.
+    seen: [1.4.1]
+  reduce-a-scalar:
+    operators: [aten.sum.dim_IntList, aten._softmax.default]
+    when: x.rank == 0
+    effect: aborts
+    cause: the runtime divides by the rank, which is 0
+    advice: Keep a dimension of size 1.
     seen: [1.4.1]
   reduce-batch:
     operators: *reductions
@@ -297,6 +343,15 @@ faults:
     effect: aborts
     cause: the runtime has it only for the last dimension, in a buffer
     advice: Name the last dimension, and leave out `keepdim`.
+    seen: [1.4.1]
+  softmax-far-below-zero:
+    operators: [aten._softmax.default, aten._log_softmax.default]
+    when: >
+      x.rank and not x.is_buffer and x.axis(dim) != x.packed and x.size(dim) < 4
+      and ((x.values.amax(int(dim)) < -86) & out.values.isfinite().all(int(dim))).any()
+    effect: wrong
+    cause: over fewer than 4 elements, the shader's maximum is at least 0, so very low values underflow
+    advice: Subtract the maximum first.
     seen: [1.4.1]
   softmax-batch:
     operators: [aten._softmax.default, aten._log_softmax.default]
@@ -339,6 +394,13 @@ faults:
     effect: wrong
     cause: the shader's power is undefined for a negative base
     advice: Give the exponent as a number, or multiply.
+    seen: [1.4.1]
+  integer-power:
+    operators: [aten.pow.Tensor_Tensor]
+    when: x.dtype == "int32" and ((x.values & (x.values - 1) != 0) & (exponent.values > 1)).any()
+    effect: wrong
+    cause: the shader truncates an approximate power, so 5 ** 2 can be 24
+    advice: Multiply, or round a power of floats.
     seen: [1.4.1]
   power-without-a-value:
     operators: [aten.pow.Tensor_Scalar]
@@ -390,6 +452,45 @@ faults:
     effect: wrong
     cause: the runtime passes the number through a float, which rounds it
     advice: Keep the number in a buffer.
+    seen: [1.4.1]
+  large-integer-sum:
+    operators: [aten.add.Tensor, aten.sub.Tensor, aten.arange.start_step]
+    when: >
+      out.dtype == "int32" and ("step" in arguments or not out.is_buffer)
+      and any((one.values.float().long() != one.values).any() for one in tensors)
+    effect: wrong
+    cause: the shader computes in float32, which rounds integers over 2 ** 24
+    advice: Keep the operator on the CPU, with the option `operator_blocklist`.
+    seen: [1.4.1]
+  implicit-cast:
+    operators: [aten.cat.default, aten.clamp.default, aten.sum.dim_IntList]
+    when: any(one.dtype != out.dtype and (out.is_buffer or one.dtype == "int32") for one in tensors)
+    effect: wrong
+    cause: the shader reads its input as if it had the result's dtype
+    advice: Cast first, as in `x.float()`.
+    seen: [1.4.1]
+  spare-elements:
+    operators: [aten.linear.default, aten.mm.default, aten.bmm.default]
+    when: not math.isfinite(x.spare)
+    effect: wrong
+    cause: an earlier root made the unused end of a texel NaN or infinite, and the product includes it
+    advice: Add a small number before the root, or make the last dimension a multiple of 4.
+    seen: [1.4.1]
+  spare-channels:
+    operators: *convolutions
+    when: >
+      not math.isfinite(x.spare)
+      and (transposed or weight.dims[:2] != [groups, 1] if x.rank == 4 else weight.dims[2] == 1)
+    effect: wrong
+    cause: an earlier root made the unused end of a texel NaN or infinite, and the convolution includes it
+    advice: Add a small number before the root, or make the channels a multiple of 4.
+    seen: [1.4.1]
+  addmm-constant-left:
+    operators: [aten.addmm.default]
+    when: constant(mat1)
+    effect: aborts
+    cause: the runtime cannot take a constant as the left matrix
+    advice: Write `a @ b + c`.
     seen: [1.4.1]
   linear-computed-weight:
     operators: [aten.linear.default]
@@ -499,6 +600,40 @@ faults:
     effect: wrong
     cause: when it resizes, the runtime wraps an end that lies outside the tensor
     advice: Keep the end within the tensor, or leave it out.
+    seen: [1.4.1]
+  dynamic-slice-from-the-end:
+    operators: [aten.slice_copy.Tensor]
+    on_resize: true
+    when: start is not None and not symbolic(start) and start >= x.size(dim)
+    effect: aborts
+    cause: when it resizes, the runtime wraps a start that lies at the end
+    advice: Leave out the empty slice.
+    seen: [1.4.1]
+  dynamic-squeeze-first:
+    operators: [aten.squeeze_copy.dims]
+    on_resize: true
+    when: not x.is_buffer and out.rank < x.rank and all(one == 0 or x.size(one) > 1 for one in dim)
+    effect: wrong
+    cause: when only the first dimension goes, the result keeps the largest size
+    advice: Write `x[0]`.
+    seen: [1.4.1]
+  dynamic-squeeze-negative:
+    operators: [aten.squeeze_copy.dims]
+    on_resize: true
+    when: x.is_buffer and any(one < 0 and x.size(one) == 1 for one in dim)
+    effect: aborts
+    cause: the runtime cannot resize a buffer that is squeezed at a negative dimension
+    advice: Count the dimension from the front.
+    seen: [1.4.1]
+  dynamic-where-ranks:
+    operators: [aten.where.self]
+    on_resize: true
+    when: >
+      any(one.rank < out.rank and size > 1 and (size > whole or varies)
+      for one in [x, self][: 1 + (self.rank > x.rank)] for size, whole, varies in zip(one.dims, out.dims, out.varies))
+    effect: wrong
+    cause: when it resizes, the runtime aligns shapes of different ranks at the front
+    advice: Give the mask the result's rank, as in `mask[None]`.
     seen: [1.4.1]
   dynamic-convolution-edge:
     operators: *convolutions

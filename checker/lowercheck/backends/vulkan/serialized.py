@@ -1,5 +1,7 @@
 """A serialised Vulkan delegate, as calls with named arguments and the model's lines."""
 
+import contextlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +19,7 @@ from lowercheck.worker.locations import Location
 # The runtime's names for the last four dimensions. It packs four elements of one into a texel.
 WIDTH, HEIGHT, CHANNELS, BATCH = -1, -2, -3, -4
 _PACKED = {"TENSOR_WIDTH_PACKED": WIDTH, "TENSOR_HEIGHT_PACKED": HEIGHT, "TENSOR_CHANNELS_PACKED": CHANNELS}
+_BY_TEXEL = re.compile(r"aten\.(abs|add|clamp|cos|exp|mul|neg|pow|relu|r?sqrt|sigmoid|sin|sub|tanh)")
 
 
 class NotRun(Exception):
@@ -41,6 +44,7 @@ class Stored:
     is_narrowed: bool  # to fewer bits than the model gives it
     is_contiguous: bool = True  # outside the delegate
     content: torch.Tensor | None = None
+    spare: float = 0  # what the last texel holds beyond the packed dimension's end
 
     @property
     def rank(self) -> int:
@@ -140,12 +144,14 @@ def read(ownership: Ownership, builder: Any, graph: Any) -> Serialized:
     """`graph` is the `VkGraph` that the `VkGraphBuilder` has built."""
     program, keys = builder.program, builder.node_to_value_ids
     nodes = {key: node for node, key in keys.items()}
+    spares = dict[Node | None, float]()
 
     def value(key: int) -> Any:
         held, node = graph.values[key].value, nodes.get(key)
         match held:
             case schema.VkTensor():
-                return _stored(held, node, builder.get_param_tensor(node) if held.constant_id >= 0 else None)
+                content = builder.get_param_tensor(node) if held.constant_id >= 0 else None
+                return replace(_stored(held, node, content), spare=spares.get(node, 0))
             case schema.ValueList():
                 return [value(item) for item in held.items]
             case schema.SymInt():
@@ -159,7 +165,9 @@ def read(ownership: Ownership, builder: Any, graph: Any) -> Serialized:
         known = schema_of(node.target)
         names = [each.name for each in known.arguments] if known else map(str, range(len(entry.args) - 1))
         arguments = dict(zip([*names, "out"], map(value, entry.args), strict=True))
-        return Call(entry.name, arguments, locations.near_node(ownership, node))
+        made = Call(entry.name, arguments, locations.near_node(ownership, node))
+        spares[node] = _spare(made, node)
+        return made
 
     def border(name: str, key: int) -> Call:
         node = nodes[key]
@@ -196,6 +204,28 @@ def _stored(tensor: Any, node: Node | None, content: torch.Tensor | None) -> Sto
         is_narrowed=is_known and graphs.dtype_name(example) != dtype,
         content=content,
     )
+
+
+def _spare(call: Call, node: Node) -> float:
+    """A shader that works texel by texel computes the spare elements too. Others leave zeros."""
+    out = call.arguments["out"]
+    if (
+        not _BY_TEXEL.fullmatch(call.operator)
+        or out.is_buffer
+        or not out.packed
+        or not out.size(out.packed) % 4
+    ):
+        return 0
+    given = [
+        torch.tensor(1.0 if one.size(out.packed) == 1 else float(one.spare))
+        if isinstance(one, Stored)
+        else one
+        for one in list(call.arguments.values())[: len(node.args)]
+    ]
+    with contextlib.suppress(RuntimeError):  # as when a bound is given by name
+        result = node.target(*given)  # type: ignore[operator]
+        return float(result.nan_to_num(0, 0, 0) if call.operator == "aten.pow" else result)  # as its shader
+    return 0
 
 
 def _leaves(value: Any) -> Iterator[Any]:
