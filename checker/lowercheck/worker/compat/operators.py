@@ -1,7 +1,7 @@
 """What ExecuTorch's emitter makes of an operator."""
 
 from torch import FunctionSchema
-from torchgen.model import SchemaKind
+from torchgen.model import SchemaKind  # type: ignore[import-untyped]
 
 from lowercheck.worker.compat.names import OpOverload
 from lowercheck.worker.compat.patching import find
