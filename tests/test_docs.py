@@ -23,7 +23,8 @@ OTHER_FILES = {
     "uses",
     "permissions",
     "with",
-}  # workflows, hooks, baselines
+    "pool-short-list",
+}  # workflows, hooks, baselines, Vulkan's known faults
 
 
 def examples():

@@ -86,8 +86,8 @@ def test_a_worker_that_is_killed_in_the_numeric_check_is_no_pass(repo, function)
             "die.py",
             f"""
             import os
-            from lowercheck.worker.verify.check import NumericCheck
-            NumericCheck.finish = lambda *arguments: {death}
+            from lowercheck.worker.verify.running import ProgramCheck
+            ProgramCheck.run = lambda self: {death}
             """,
         )
         result = function("x.tanh()", "targets: vulkan\nsetup: die.py")

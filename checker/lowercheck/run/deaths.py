@@ -22,7 +22,7 @@ _RECENT_LINES, _QUOTED_LINES, _LONGEST_LINE = 12, 3, 300
 def crash(death: Died, place: Entered, log: str, project: Project) -> Crash:
     found = Crash(stage=place.stage, pass_=place.pass_, type=death.kind, message=str(death))
     # The worker's fault handler has written its stack, innermost call first.
-    stack = log.rpartition("(most recent call first)")[2]
+    stack = log.rpartition("Stack (most recent call first)")[2]
     for escaped, line in re.findall(r'File "(.+)", line (\d+) in', stack):
         path = Path(escaped.encode().decode("unicode_escape"))
         is_library = "site-packages" in path.parts or path.is_relative_to(Path(__file__).parents[1])
@@ -60,5 +60,5 @@ def last_words(log: str, hung: bool = False) -> str:
     lines = [line.strip() for line in _STACK_DUMP.split(log)[0].splitlines()]
     lines = [line for line in lines if line and not _NATIVE_FRAME.match(line)]
     recent = [line for line in lines[-_RECENT_LINES:] if "Warning:" not in line]
-    telling = [line for line in recent if hung or _TELLING.search(line)]
+    telling = list(filter(_TELLING.search, recent)) or (recent if hung else [])
     return "\n".join(_LOG_PREFIX.sub("", line)[:_LONGEST_LINE] for line in telling[-_QUOTED_LINES:])
