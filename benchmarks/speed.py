@@ -159,7 +159,7 @@ def failing(folder: Path) -> None:
     wrong = cold(JSON, folder)
     blamed = [fault["pass"] for fault in json.loads(wrong.output)["results"][0]["numerics"]["faults"]]
     row("A wrong pass, beside none", wrong, right, f"it names {blamed}")
-    one_pair(folder, "zoo", "distilbert", "tosa-fp")
+    one_pair(folder, "large", "minilm", "tosa-fp")
     check = cold(JSON, folder)
     explained = measure([*LOWERCHECK, "explain", "m"], folder)
     trials = (folder / "stderr").read_text().count(": trying ")
