@@ -155,7 +155,7 @@ def failing(folder: Path) -> None:
     (folder / "wrong.py").write_text(WRONG_PASS)
     one_pair(folder, "zoo", "resnet18", "xnnpack")
     right = cold(JSON, folder)
-    one_pair(folder, "zoo", "resnet18", "xnnpack", "    passes: [wrong.py:ReluAsTanh]\n")
+    one_pair(folder, "zoo", "resnet18", "xnnpack", "    passes: ['wrong.py:ReluAsTanh']\n")
     wrong = cold(JSON, folder)
     blamed = [fault["pass"] for fault in json.loads(wrong.output)["results"][0]["numerics"]["faults"]]
     row("A wrong pass, beside none", wrong, right, f"it names {blamed}")
