@@ -81,11 +81,11 @@ def observe(seen: Observations) -> None:
         return graph
 
     def serialize(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        graph = built.pop()
+        nodes = built.pop().nodes if built else ()  # the observer reports a hook that stayed silent
         try:
             return stock(*args, **kwargs)
         except subprocess.CalledProcessError as error:
-            for node in graph.nodes:  # a crash takes its line from the `node` in hand
+            for node in nodes:  # a crash takes its line from the `node` in hand
                 if (number := _not_finite(node)) is not None:
                     error.cmd, error.output = "flatc", _REFUSED.format(number, graphs.op_name(node.target))
                     break
