@@ -119,10 +119,10 @@ def zoo(folder: Path) -> None:
 
 def pair(folder: Path) -> None:
     for models, model, target in (
+        ("large", "llama_135m", "xnnpack"),
         ("zoo", "mobilenet_v2", "vulkan"),
         ("zoo", "resnet18", "tosa-int"),
         ("zoo", "distilbert", "tosa-fp"),
-        ("large", "llama_135m", "xnnpack"),
     ):
         one_pair(folder, models, model, target)
         compare(f"One core: {model} on {target}", folder, one_core=True, memory=True)

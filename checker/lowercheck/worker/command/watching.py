@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import re
+import tempfile
 import textwrap
 import traceback
 from collections.abc import Callable
@@ -83,6 +84,7 @@ class CommandRun(Listener):
         context, program = self._context, self._programs.pop(job.index)
         context.tracker.take()  # the script's own process reports all that
         launching.leave(context)
+        tempfile.tempdir = self._scratch  # a runtime that crashes leaves the program's file behind
         context.enter("numerics")
 
         def send(numerics: Numerics, final: bool = False) -> None:
