@@ -223,7 +223,7 @@ def _spare(call: Call, node: Node) -> float:
         for one in list(call.arguments.values())[: len(node.args)]
     ]
     with contextlib.suppress(RuntimeError):  # as when a bound is given by name
-        result = node.target(*given)  # type: ignore[operator]
+        result = node.target(*given)
         return float(result.nan_to_num(0, 0, 0) if call.operator == "aten.pow" else result)  # as its shader
     return 0
 
