@@ -73,3 +73,10 @@ def test_on_an_unmeasured_release_it_warns_and_names_the_release(tiny):
     assert named([warning]) == {"depthwise-padded"}
     assert "1.4.1" in warning.title
     assert RELEASE in warning.title
+
+
+def test_a_runtime_without_a_driver_says_how_to_get_one(tiny, registering, tmp_path):
+    hiding = f"import os\nos.environ['VK_DRIVER_FILES'] = {str(tmp_path / 'none.json')!r}\n"
+    result = check(tiny, ["logical-not"], False, setup=hiding + registering)
+    assert (result.status, result.numerics.status, result.numerics.evidence) == ("pass", "partial", "graph")
+    assert "mesa-vulkan-drivers" in result.numerics.reason
