@@ -23,7 +23,7 @@ OTHER_FILES = {
     "uses",
     "permissions",
     "with",
-    "pool-short-list",
+    "gather-negative-dimension",
 }  # workflows, hooks, baselines, Vulkan's known faults
 
 
