@@ -232,7 +232,7 @@ PAIRS = {
         lambda x=ROWS, at=ints(3, 2): x.gather(1, at),
     ),
     "negative-index": (
-        lambda x=rand(6), at=constant(torch.tensor([-1, 2])): x[at],
+        lambda x=rand(6).exp(), at=constant(torch.tensor([-1, 2])): x[at],
         lambda x=rand(6), at=constant(torch.tensor([5, 2])): x[at],
     ),
     "embedding-computed-table": (
