@@ -75,3 +75,18 @@ def test_every_key_is_documented():
     pages = ("config.md", "models.md", "targets.md")
     manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
     assert {key for key in keys(SCHEMA) if not re.search(rf"[`.]{key}`", manual)} == set()
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
