@@ -174,3 +174,7 @@ def test_a_kernel_of_the_teams_own_lowers_the_evidence(check):
 def test_a_program_with_no_delegate_runs(function):
     result = function("x.cumsum(0)", "targets: xnnpack\nallow: ['*']")
     assert (result.partitions, result.numerics.status, result.numerics.evidence) == (0, "match", "ran")
+
+
+def test_a_fault_that_is_both_seen_and_foreseen_is_told_once(check):
+    assert [fault.kind for fault in check("stream", "vulkan").numerics.faults] == ["lost-update"]

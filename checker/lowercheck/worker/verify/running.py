@@ -268,8 +268,11 @@ class ProgramCheck:
         partitions = list(dict.fromkeys(shipped.stood_in))
         with tally.guarding(None):
             self._explain()
+            found = {(each.kind, each.file, each.line) for each in tally.facts.faults}
             for fault, is_certain, on_resize in self._foreseen(partitions):
-                if on_resize or not self._has_run_elsewhere:
+                if (fault.kind, fault.file, fault.line) not in found and (
+                    on_resize or not self._has_run_elsewhere
+                ):
                     tally.add(fault) if is_certain else tally.facts.warnings.append(fault)
         if self._has_run_elsewhere:
             tally.facts.checked_through = tally.facts.ran_on
