@@ -188,6 +188,10 @@ class Worker:
         if self._command:
             gc.freeze()
             self._command.after_fork(keep=handle)
+        from lowercheck.worker import warming
+
+        # torch makes its pool anew at the first use after a fork, and aborts if two threads do so at once.
+        warming.keep_to_one_thread()
         self._connect(handle)
         self._context.tracker.after_fork()
         self._waiter = _end_with_lowercheck(self._lifeline)  # the root, which ends it, may be killed first
