@@ -54,6 +54,7 @@ PACKAGE = {
 @pytest.mark.skipif(
     not (find_spec("torchvision") and find_spec("transformers")), reason="needs both libraries"
 )
+@pytest.mark.slow
 def test_init_and_one_edited_line_give_a_verdict(repo):
     config = repo(PACKAGE) / "lowercheck.yaml"
     lowercheck = [sys.executable, "-m", "lowercheck"]

@@ -11,7 +11,7 @@ import pytest
 
 import lowercheck
 
-pytestmark = pytest.mark.every_release
+pytestmark = [pytest.mark.every_release, pytest.mark.slow]
 
 MODELS = {
     "small": ("torch.sigmoid(F.max_pool2d(self.conv(x), 2))", (1, 2, 8, 8)),

@@ -423,6 +423,7 @@ def repo_without_workers(folder):
         return lowercheck.check(folder).results[0].cached
 
 
+@pytest.mark.slow
 def test_an_upgraded_package_and_an_edit_to_an_editable_executorch(repo, tmp_path, monkeypatch):
     installed = Path(importlib.util.find_spec("executorch").submodule_search_locations[0])
     source = tmp_path / "checkout"  # first on the path, as an editable install is

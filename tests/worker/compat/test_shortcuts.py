@@ -34,6 +34,7 @@ for partitioner, config in (
 """
 
 
+@pytest.mark.slow
 def test_neither_recording_nor_shortcuts_change_a_byte(tmp_path, monkeypatch):
     folder = shutil.copytree(CASES, tmp_path / "cases")
 

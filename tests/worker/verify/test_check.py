@@ -247,6 +247,7 @@ def test_a_small_error_after_quantisation_is_folded_is_traced_to_its_layer(repo,
     assert numerics.error > numerics.tolerance
 
 
+@pytest.mark.slow
 def test_rounding_that_grows_with_depth_needs_no_wider_tolerance(repo):
     repo.write(
         "model.py",
