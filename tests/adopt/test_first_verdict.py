@@ -56,6 +56,7 @@ PACKAGE = {
 )
 @pytest.mark.slow
 def test_init_and_one_edited_line_give_a_verdict(repo):
+    pytest.importorskip("tosa_serializer")  # or init chooses Vulkan alone
     config = repo(PACKAGE) / "lowercheck.yaml"
     lowercheck = [sys.executable, "-m", "lowercheck"]
     subprocess.run([*lowercheck, "init"], check=True)

@@ -131,6 +131,7 @@ def test_a_pass_inserted_in_arms_pipeline_is_recorded_for_that_model_alone(repo,
 
 
 def test_a_wrong_pass_before_quantisation_is_caught(repo, function):
+    pytest.importorskip("tosa_serializer")
     repo.write(
         "recipe.py",
         """
