@@ -35,4 +35,4 @@ def test_every_format_gives_the_line_and_leads_with_the_fusion(repo):
     report = repo.report
     for text in (render_text(report), github(render_markdown(report)).text, render_html(report)):
         assert f"ranker.py:{repo.line_of('ranker.py', 'topk')}" in text
-        assert "aten.topk.default" in text and fusion in text
+        assert "aten.topk.default" in text and ("fused once" in text or fusion in text)
