@@ -48,6 +48,7 @@ faults:
     cause: the runtime looks for its integer shader under another name
     advice: Write `(a >= b) & (a <= b)`.
     seen: [1.4.1]
+    upstream: 22505
   index-into-integers:
     operators: [aten.index.Tensor]
     when: x.dtype == "int32"
@@ -62,6 +63,7 @@ faults:
     cause: the runtime has no shader that casts to bool
     advice: Write `~(x == 0)`, or pass the mask as a bool tensor.
     seen: [1.4.1]
+    upstream: 22320
 
   # What crosses the delegate's border
 
@@ -259,6 +261,7 @@ faults:
     cause: the runtime has batch norm only for tensors of rank 4
     advice: Put it directly after a convolution or linear layer, which absorbs it, or use `BatchNorm2d`.
     seen: [1.4.1]
+    upstream: 22509
   norm-without-weights:
     operators:
       - aten._native_batch_norm_legit_no_training.default
