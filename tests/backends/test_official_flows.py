@@ -14,8 +14,8 @@ import lowercheck
 pytestmark = [pytest.mark.every_release, pytest.mark.slow]
 
 MODELS = {
-    "small": ("torch.sigmoid(F.max_pool2d(self.conv(x), 2))", (1, 2, 8, 8)),
-    "hungry": ("F.max_pool2d(x, 2)", (1, 16, 512, 512)),
+    "small": ("torch.sigmoid(F.max_pool2d(self.conv(x), 2, 2))", (1, 2, 8, 8)),
+    "hungry": ("F.max_pool2d(x, 2, 2)", (1, 16, 512, 512)),
     "batched": ("x @ x", (2, 4, 4)),
     "flipped": ("x.tanh().flip(1)", (4, 8)),
 }
