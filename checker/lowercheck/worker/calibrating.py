@@ -28,8 +28,8 @@ def still_needed(observed: GraphModule, calls: list[Call], scope: object) -> Ite
     if not is_plain:
         yield from calls
         return
-    observers = {called.index(module): module for module in called if type(module) in _RECORDING}
     places = [called.index(module) if type(module) in _RECORDING else None for module in called]
+    observers = {place: called[place] for place in places if place is not None}
     settings = [(type(module), vars(module)) for module in observers.values()]
     state = _state(observed)
     facts = (observed.code, places, settings, state, calls, torch.get_default_dtype(), repr(scope))

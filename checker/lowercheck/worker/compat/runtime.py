@@ -10,8 +10,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from executorch.exir._serialize._cord import Cord
 
+from lowercheck.worker.compat.emitted import Content
 from lowercheck.worker.compat.patching import find
 
 _BINDINGS = "executorch.extension.pybindings.portable_lib"
@@ -46,7 +46,9 @@ def is_available(backend_id: str) -> bool:
 class Loaded:
     """A program at its start. Each method has its own memory, as in an app, unless it is `shared`."""
 
-    def __init__(self, content: Cord, weights: bytes | None, names: Iterable[str], *, shared: bool) -> None:
+    def __init__(
+        self, content: Content, weights: bytes | None, names: Iterable[str], *, shared: bool
+    ) -> None:
         find(f"{_BINDINGS}:_unsafe_reset_threadpool")(1)  # a fork has lost its parent's threads
         self._programs, self._methods = list[Any](), {}
         # From a file, the runtime holds a weight only until its backend has packed it.
