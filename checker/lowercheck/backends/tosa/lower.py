@@ -1,5 +1,6 @@
 """How a model is exported for TOSA, and what the other Arm backends share with it."""
 
+import contextlib
 import importlib
 import inspect
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ from lowercheck.worker.load.models import RegistrationError
 def warm() -> None:
     for name in LATE_IMPORTS:
         importlib.import_module(name)
+    with contextlib.suppress(ImportError):  # without it, a pair's evidence is lower
+        importlib.import_module("lowercheck.backends.tosa.schema")
 
 
 def check_known(names: Iterable[str], spec_class: type) -> None:
