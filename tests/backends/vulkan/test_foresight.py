@@ -63,3 +63,10 @@ def test_the_number_that_flatc_refuses_is_named_with_its_line(tiny):
     error = tiny("lambda x=ROWS: x + torch.full((3, 6), float('-inf'))").error
     assert (error.type, error.file, error.line) == ("CalledProcessError", "model.py", 4)
     assert "-inf in a call of aten.full" in error.message
+
+
+def test_float64_is_refused_only_if_it_is_serialised_so(tiny):
+    function = "lambda x=rand(3, 8).double(), layer=nn.Linear(8, 4).double(): layer(x)"
+    narrowed, wide = (tiny(function, {"options": {"downcast_64_bit": each}}) for each in (True, False))
+    assert (narrowed.status, narrowed.partitions) == ("pass", 1)
+    assert len(wide.refused) == wide.partitions  # 1.7 leaves it all on the CPU

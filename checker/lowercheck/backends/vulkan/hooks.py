@@ -72,7 +72,7 @@ def observe(seen: Observations) -> None:
         seen.heard_from.add("vulkan")
         for node in filter(graphs.is_call, self.program.graph.nodes):
             claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
-            if reason := _refusal(node, claimed):
+            if reason := _refusal(node, claimed, self.downcast_64_bit):
                 seen.refuse(node, reason)
         graph = stock(self)
         built[:] = [self.program.graph]
@@ -107,7 +107,7 @@ def _not_finite(node: Node) -> float | None:
     return next((one for one in given if isinstance(one, float) and not math.isfinite(one)), None)
 
 
-def _refusal(node: Node, claimed: bool) -> str | None:
+def _refusal(node: Node, claimed: bool, downcasts: bool) -> str | None:
     """The partitioner claims the nodes near a pattern without these checks."""
     registry = find(f"{PACKAGE}.op_registry:vulkan_supported_ops")
     target = node.target
@@ -118,7 +118,20 @@ def _refusal(node: Node, claimed: bool) -> str | None:
     if not graphs.tensors(node.meta.get("val")):
         return None
     valid, reason = features.check_dtypes(node)
+    valid = valid or (downcasts and _takes_as_float32(features, node))
     # Where the backend's own fusion packs integer weights, the entry's dtypes describe only activations.
     if not valid and (claimed or not features.supports_prepacking):
         return str(reason)
     return None if features.are_node_inputs_supported_fn(node) else "op args not supported"
+
+
+def _takes_as_float32(features: Any, node: Node) -> bool:
+    """Whether its dtypes are valid once float64 is serialised as float32."""
+    utilities = find(f"{PACKAGE}.utils:")
+    widened = (
+        utilities.DtypeSetList(
+            [each | {torch.float64} if torch.float32 in each else each for each in sets.vals]
+        )
+        for sets in (features.inputs_dtypes, features.outputs_dtypes)
+    )
+    return utilities.check_node_dtypes(node, *widened)[0]
