@@ -1,9 +1,11 @@
 """Running a serialised TOSA graph on Arm's reference model."""
 
+import importlib.metadata
 import math
 from typing import Any
 
 import tosa_reference_model as reference
+from packaging.version import Version
 
 from lowercheck.backends.tosa import convolutions
 from lowercheck.backends.tosa.graph import MAX_BYTES, Editor
@@ -13,6 +15,8 @@ from lowercheck.worker.compat.runtime import Aborted
 
 _ROUNDING = (Op.RESCALE, Op.TABLE, Op.CLAMP, Op.AVG_POOL2D, Op.CAST)
 _MAX_LAYER_BYTES = 2**30
+# Later releases gain nothing from products, which cost them two more copies of the weights.
+_HAS_SLOW_CONVOLUTIONS = Version(importlib.metadata.version("tosa-tools")) < Version("2026.11")
 
 
 def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -22,7 +26,7 @@ def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
         editor = Editor(graph)
         count = len(editor.outputs)
         editor.outputs += [name for name in _layers(editor) if name not in editor.outputs[:count]]
-        if shortcuts.wanted():
+        if _HAS_SLOW_CONVOLUTIONS and shortcuts.wanted():
             convolutions.as_products(editor)
         graph = editor.finish()
     results, status = reference.run(graph, inputs, initialize_variable_tensor_from_numpy=True)
