@@ -74,6 +74,7 @@ def test_no_process_or_temporary_file_outlives_lowercheck(cold, tmp_path, how, s
 
 
 @pytest.mark.every_release
+@pytest.mark.slow
 def test_workers_that_are_spawned_give_the_same_facts_under_a_temporary_folder_with_spaces(cold):
     cold.edit("lowercheck.yaml", "vulkan", "[vulkan, ethos-u55]")
     (scratch := cold.path / "temp files").mkdir()
@@ -106,6 +107,7 @@ def test_watch_checks_again_on_a_save_and_fills_the_cache(cold):
     assert json.loads(cold.command("--format", "json").stdout)["results"][0]["cached"]
 
 
+@pytest.mark.slow
 def test_a_base_run_imports_the_bases_code_from_an_editable_install(cold, tmp_path):
     def git(*args):
         subprocess.run(
@@ -178,6 +180,7 @@ def test_the_name_of_the_output_gives_its_format_and_a_log_keeps_its_content(col
     assert (done.returncode, done.stderr) == (2, "error: standard output is closed\n")
 
 
+@pytest.mark.slow
 def test_two_accepts_at_once_keep_both_pairs(cold):
     cold.write("lowercheck.yaml", (cold.path / "lowercheck.yaml").read_text() + SECOND)
     names = [result["model"] for result in json.loads(cold.command("--format", "json").stdout)["results"]]

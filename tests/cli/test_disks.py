@@ -31,6 +31,7 @@ pytestmark = pytest.mark.skipif(
     ],
     ids=range(5),
 )
+@pytest.mark.slow
 def test_the_cause_is_named_and_no_file_is_harmed(cold, disk, cause, args, status):
     (cold.path.parent / "disk").mkdir()
     cold.write("lowercheck.baseline.yaml", OLD)

@@ -38,6 +38,7 @@ def test_a_crash_comes_down_to_its_operator(explainer, shown, tmp_path):
     assert (tmp_path / "new/repro.py").read_text() == script
 
 
+@pytest.mark.slow
 def test_a_mismatch_keeps_the_operators_that_make_it(explainer, tmp_path):
     made = reproduced(explainer(SKIP_CONCAT, "tosa-int", example="torch.randn(1, 4, 4, 4)"), tmp_path)
     assert (made.problem, made.operators_before, made.operators) == (None, 4, 3)
@@ -46,6 +47,7 @@ def test_a_mismatch_keeps_the_operators_that_make_it(explainer, tmp_path):
     assert "secret" not in script.lower()
 
 
+@pytest.mark.slow
 def test_a_failure_that_needs_the_values_says_so(explainer, tmp_path):
     settings = "passes: [executorch.backends.arm._passes:InsertInt32CastsAfterInt64PlaceholdersPass]"
     found = explainer("return x.float()", "tosa-fp", example="torch.tensor([2**31 + 5])", settings=settings)

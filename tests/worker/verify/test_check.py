@@ -172,7 +172,9 @@ def test_an_output_that_quantises_to_zero_is_never_a_match(function):
     assert (numerics.status, numerics.quantization_loss) == ("partial", 1)
 
 
-@pytest.mark.parametrize("death", ["ctypes.string_at(0)", "time.sleep(600)"])
+@pytest.mark.parametrize(
+    "death", ["ctypes.string_at(0)", pytest.param("time.sleep(600)", marks=pytest.mark.slow)]
+)
 def test_a_runtime_that_dies_or_hangs_fails_the_pair(repo, function, death):
     repo.write(
         "die.py",
