@@ -13,9 +13,10 @@ _INFRASTRUCTURE = re.compile(
     r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo|filelock)(\.|$)"
 )
 # Their wrappers only pass a call on.
-_HERE = (
-    os.path.dirname(__file__),
-    os.path.join(os.path.dirname(os.path.dirname(__file__)), "isolation", "redirecting.py"),
+_WRAPPERS = tuple(
+    os.path.join(package, name)
+    for package in OWN
+    for name in ("cache", "intercepting.py", os.path.join("isolation", "redirecting.py"))
 )
 
 
@@ -26,7 +27,7 @@ class Caller:
         self._between: list[FrameType] = []  # the standard library's, the innermost first
         frame = sys._getframe(1)
         while frame.f_back and is_plumbing(file := frame.f_code.co_filename):
-            if not file.startswith(_HERE):
+            if not file.startswith(_WRAPPERS):
                 if file.startswith(OWN):
                     break
                 self._between.append(frame)

@@ -9,11 +9,11 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from typing import Any
 
 from lowercheck.cache.callers import Caller
 from lowercheck.cache.dependencies import INCIDENTAL_VARIABLES, SESSION_VARIABLES
 from lowercheck.cache.tracking import MACHINE, Tracker
+from lowercheck.intercepting import UNAUDITED, call_first
 from lowercheck.ownership import is_installed
 
 # What these read is the import path, or source that an import has noted.
@@ -53,11 +53,9 @@ def install(tracker: Tracker) -> None:
         if event in listeners and tracker.observing:
             listeners[event](*args)
 
-    def before(owner: object, name: str, observe: Callable[..., None]) -> None:
-        setattr(owner, name, _observed(getattr(owner, name), observe, tracker))
-
+    before = functools.partial(call_first, when=lambda: tracker.observing)
     sys.addaudithook(audit)
-    for name in ("stat", "lstat", "access", "readlink"):
+    for name in UNAUDITED:
         before(os, name, functools.partial(hooks.looked, name))
     before(os, "fstat", hooks.looked_at_open_file)
     before(os, "open", hooks.opened_in_folder)  # its event leaves the folder out
@@ -259,26 +257,3 @@ class _Hooks:
 
 def _path(value: object) -> str | None:
     return os.fsdecode(value) if isinstance(value, str | bytes | os.PathLike) else None
-
-
-def _observed(function: Callable[..., Any], observe: Callable[..., None], tracker: Tracker) -> Any:
-    @functools.wraps(function)
-    def observed(*args: Any, **kwargs: Any) -> Any:
-        if tracker.observing:
-            observe(*args, **kwargs)
-        return function(*args, **kwargs)
-
-    for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-        if function in supporting:
-            supporting.add(observed)
-    # Libraries keep these in classes, where a built-in function does not become a method.
-    return observed if hasattr(function, "__get__") else _Unbound(observed)
-
-
-class _Unbound:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, function)
-        self._function = function
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._function(*args, **kwargs)

@@ -6,7 +6,7 @@ import os
 from lowercheck.isolation.mirror import Mirror, Use
 from lowercheck.jobs import Isolation
 
-_CHANGES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 REMOVE = Use.CHANGE | Use.DISCARD | Use.NAME
 CREATE = Use.CHANGE | Use.NAME
 EDIT = Use.CHANGE | Use.READ
@@ -49,4 +49,4 @@ def use_of_open(flags: int) -> Use:
         return CREATE
     if flags & os.O_TRUNC:
         return Use.CHANGE | Use.DISCARD
-    return EDIT if flags & _CHANGES else Use.READ
+    return EDIT if flags & WRITING_FLAGS else Use.READ

@@ -1,6 +1,5 @@
 """Where system calls cannot be watched, showing the guard what Python itself does with paths."""
 
-import functools
 import os
 import sys
 import threading
@@ -8,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from lowercheck.intercepting import UNAUDITED, call_first
 from lowercheck.isolation.guard import CREATE, EDIT, MOVE, REMOVE, Guard, use_of_open
 from lowercheck.isolation.mirror import Use
 
@@ -28,11 +28,13 @@ _EVENTS: dict[str, list[tuple[int, int | None, Use]]] = {
     "ctypes.dlopen": [(0, None, Use.READ)],
 }
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
-_UNAUDITED = ("stat", "lstat", "access", "readlink")
 
 
 def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManager[None]]) -> None:
     state = threading.local()
+
+    def is_watching() -> bool:
+        return not getattr(state, "busy", False)
 
     @contextmanager
     def unwatched() -> Iterator[None]:
@@ -49,7 +51,7 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
                 guard.before(text if os.path.isabs(text) else os.path.join(os.getcwd(), text), use)
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if getattr(state, "busy", False):
+        if not is_watching():
             return
         if event == "open":
             before(arguments[0], use_of_open(arguments[2]))
@@ -60,17 +62,9 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
             if folder is None or arguments[folder] in (None, -1):
                 before("." if arguments[path] is None else arguments[path], use)
 
-    class Looking:
-        """Like the native function, and unlike `partial` from Python 3.14, it never becomes a method."""
-
-        def __init__(self, function: Callable[..., Any]) -> None:
-            self._function = function
-            functools.update_wrapper(self, function)
-
-        def __call__(self, *args: Any, **kwargs: Any) -> Any:
-            if args and not getattr(state, "busy", False) and kwargs.get("dir_fd") is None:
-                before(args[0], Use.LOOK)
-            return self._function(*args, **kwargs)
+    def looked(*args: object, dir_fd: int | None = None, **_: object) -> None:
+        if args and dir_fd is None:
+            before(args[0], Use.LOOK)
 
     with unwatched():
         guard.mirror.expect_unseen_reads()
@@ -78,9 +72,5 @@ def watch(guard: Guard, root: str, unobserved: Callable[[], AbstractContextManag
     sys.addaudithook(audit)
     # The import system calls the native module's functions, not those of `os`.
     for module in (os, sys.modules[os.name]):
-        for name in _UNAUDITED:
-            stock = getattr(module, name)
-            setattr(module, name, Looking(stock))
-            for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-                if stock in supporting:
-                    supporting.add(getattr(module, name))
+        for name in UNAUDITED:
+            call_first(module, name, looked, when=is_watching)

@@ -6,18 +6,20 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
 from typing import Any
 
+from lowercheck.intercepting import UNAUDITED, replace_function
+from lowercheck.isolation.guard import WRITING_FLAGS
 from lowercheck.isolation.mirror import Mirror
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # By the positions of their paths.
 _CHANGING: dict[str, tuple[int, ...]] = dict.fromkeys(
     ("remove", "unlink", "rmdir", "truncate", "chmod", "utime"), (0,)
 )
 _CHANGING |= dict.fromkeys(("rename", "replace", "link"), (0, 1)) | {"symlink": (1,)}
-_LOOKING = ("stat", "lstat", "access", "readlink", "listdir", "scandir", "chdir")
+_LOOKING = (*UNAUDITED, "listdir", "scandir", "chdir")
 
 
 class Redirection:
@@ -27,11 +29,11 @@ class Redirection:
         self._moved: tuple[str, ...] = ()
 
     def install(self) -> None:
-        def by_mode(args: Any, kwargs: Any) -> bool:
+        def by_mode(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
             return not set(args[1] if len(args) > 1 else kwargs.get("mode", "r")).isdisjoint("wax+")
 
-        def by_flags(args: Any, kwargs: Any) -> bool:
-            return bool((args[1] if len(args) > 1 else kwargs.get("flags", 0)) & _WRITING)
+        def by_flags(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+            return bool((args[1] if len(args) > 1 else kwargs.get("flags", 0)) & WRITING_FLAGS)
 
         for owner in (builtins, io):
             self.wrap(owner, "open", (0,), by_mode)
@@ -45,7 +47,7 @@ class Redirection:
 
     def wrap(
         self,
-        owner: Any,
+        owner: object,
         name: str,
         positions: tuple[int, ...],
         changes: Callable[..., bool] = lambda *_: True,
@@ -53,7 +55,9 @@ class Redirection:
         stock = getattr(owner, name)
 
         def redirected(*args: Any, **kwargs: Any) -> Any:
-            if not _is_the_mirrors_own() and not any(kwargs[key] for key in kwargs if key.endswith("dir_fd")):
+            if not _is_called_by_mirror() and not any(
+                kwargs[key] for key in kwargs if key.endswith("dir_fd")
+            ):
                 move = functools.partial(self._path, changes=changes(args, kwargs))
                 args = tuple(move(arg) if at in positions else arg for at, arg in enumerate(args))
                 kwargs |= {
@@ -61,12 +65,9 @@ class Redirection:
                 }
             return stock(*args, **kwargs)
 
-        setattr(owner, name, staticmethod(functools.wraps(stock)(redirected)))  # callable, and never a method
-        for supporting in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-            if stock in supporting:
-                supporting.add(getattr(owner, name))
+        replace_function(owner, name, redirected)
 
-    def _path(self, given: Any, *, changes: bool) -> Any:
+    def _path(self, given: object, *, changes: bool) -> object:
         if not isinstance(given, str | os.PathLike):
             return given
         path = os.path.join(os.path.abspath(os.fsdecode(given)), "")
@@ -80,9 +81,9 @@ class Redirection:
         return self._mirror.image(path)
 
 
-def _is_the_mirrors_own() -> bool:
+def _is_called_by_mirror() -> bool:
     """It must reach the originals, to copy them."""
-    frame: Any = sys._getframe(2)
+    frame: FrameType | None = sys._getframe(2)
     while frame and frame.f_globals.get("__name__") != Mirror.__module__:
         frame = frame.f_back if frame.f_globals.get("__name__") != "__main__" else None
     return frame is not None
