@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-import secrets
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from lowercheck.errors import LowercheckError
 
+# No model's data: the cache overlooks these folders, and a base gets none. Bytecode is the head's code.
+HOUSEKEEPING = ("__pycache__", ".lowercheck_cache", ".git")
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
 
@@ -48,7 +49,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             return
         real = Path(os.path.realpath(path))
         real.parent.mkdir(parents=True, exist_ok=True)
-        draft = real.with_name(f".lowercheck-{secrets.token_hex(6)}.tmp")
+        draft = real.with_name(f".lowercheck-{os.urandom(6).hex()}.tmp")
         try:
             with draft.open("wb") as file:
                 file.write(content)

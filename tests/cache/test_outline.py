@@ -1,6 +1,6 @@
 import pytest
 
-from lowercheck.cache.outline import Functions, outline
+from lowercheck.cache.outline import WatchedFunctions, outline
 
 SOURCE = """
 import functools
@@ -27,7 +27,7 @@ called(), generator(), Outer.Inner().method(), Outer().both
 @pytest.fixture(scope="module")
 def idle():
     code = compile(SOURCE, "m.py", "exec")
-    functions = Functions(code)
+    functions = WatchedFunctions(code)
     exec(code, {})
     return functions.idle()
 

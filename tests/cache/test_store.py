@@ -3,7 +3,7 @@ import os
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lowercheck.cache.dependencies import digest
+from lowercheck.cache.digests import digest
 from lowercheck.cache.store import Store
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from lowercheck.cache.dependencies import UNKNOWABLE, digest
+from lowercheck.cache.dependencies import UNKNOWABLE
+from lowercheck.cache.digests import digest
 from lowercheck.cli.watch import Watched
 
 

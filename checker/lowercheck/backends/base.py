@@ -16,6 +16,7 @@ class Target(NamedTuple):
     partitioner: Partitioner
     quantized: bool = False
     is_reserved: bool = True  # otherwise a config may use its name for a variant of something else
+    is_default: bool = False  # `lowercheck init` chooses it
 
 
 class Tools(NamedTuple):
@@ -56,4 +57,7 @@ class Backend(NamedTuple):
     pace: float = 15e9  # roughly the multiplications a second of what runs its programs; it orders jobs
     has_estimates: bool = False  # of memory and cycles, from its compiler
     tools: Tools | None = None
+    distributions: tuple[str, ...] = ()  # results state their versions, and a rebuild of one is a cache miss
+    libraries: tuple[str, ...] = ()  # by import name; the cache trusts them as it does ExecuTorch
+    native_variables: tuple[str, ...] = ()  # prefixes of those that its native code reads
     hooked_module: str | None = None  # once this is imported, the observer installs the folder's `hooks.py`

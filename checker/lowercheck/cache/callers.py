@@ -5,12 +5,14 @@ import re
 import sys
 from types import FrameType
 
+from lowercheck.backends import BACKENDS
 from lowercheck.ownership import OWN, is_installed, is_plumbing
 
+TOOLCHAIN = ("executorch", *(name for backend in BACKENDS.values() for name in backend.libraries))
 # They copy the whole environment for their own tools and proxies, and probe the machine.
 _INFRASTRUCTURE = re.compile(
-    r"(torch|torchao|executorch|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?"
-    r"|setuptools|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|ethosu|cpuinfo|filelock)(\.|$)"
+    r"(torch|torchao|numpy|scipy|sklearn|transformers|huggingface_hub|requests|urllib3|httpx\d?|setuptools"
+    rf"|_distutils_hack|triton|cuda|threadpoolctl|joblib|psutil|cpuinfo|filelock|{'|'.join(TOOLCHAIN)})(\.|$)"
 )
 # Their wrappers only pass a call on.
 _WRAPPERS = tuple(

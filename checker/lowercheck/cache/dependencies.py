@@ -14,9 +14,8 @@ import stat
 import sys
 from collections.abc import Callable, Mapping
 
-import xxhash
-
-from lowercheck.isolation.mirror import Mirror
+from lowercheck.cache.digests import digest, digest_of
+from lowercheck.files import HOUSEKEEPING
 from lowercheck.jobs import Project
 
 ABSENT = "-"
@@ -32,17 +31,7 @@ INCIDENTAL_VARIABLES = re.compile(
     rf"{SESSION_VARIABLES.pattern}|(GIT|GITHUB|RUNNER|PRE_COMMIT|PYTEST|SSH|VIRTUAL_ENV)(_.*)?"
 )
 OUTPUTS = ("output:", "program:")
-_NOT_ENTRIES = ("__pycache__", ".lowercheck_cache", ".git")
 _PREFIXES = {"$prefix/": os.path.join(sys.prefix, ""), "$base/": os.path.join(sys.base_prefix, "")}
-
-
-def digest(content: bytes) -> str:
-    return xxhash.xxh3_128_hexdigest(content)
-
-
-def file_digest(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def satisfies(key: str, recorded: str, now: str) -> bool:
@@ -59,20 +48,24 @@ def _entry(entry: os.DirEntry[str], kind: str) -> str:
     return f"{entry.name}/{entry.is_dir()}/{times}"
 
 
-class Observer:
+class Lookup:
     """Looks dependencies up. It remembers folders' entries, so use one for one moment."""
 
     def __init__(
         self,
         project: Project,
         environment: Mapping[str, str],
-        hash_file: Callable[[str, os.stat_result], str] = lambda path, _: file_digest(path),
+        hash_file: Callable[[str, os.stat_result], str] = digest_of,
     ) -> None:
         self._folder, self._root = project.folder, os.path.join(project.root, "")
         self._checkout = project.work_tree or project.root
         self._environment, self._hash_file = environment, hash_file
         self._stems: dict[str, dict[str, list[str]]] = {}
-        self._mirror = Mirror(project.isolation.folder) if project.isolation else None
+        self._mirror = None
+        if project.isolation:
+            from lowercheck.isolation.mirror import Mirror  # only a base's run needs the import
+
+            self._mirror = Mirror(project.isolation.folder)
 
     def name(self, path: str) -> str:
         """A name for an absolute path that holds in another checkout and another environment."""
@@ -122,7 +115,7 @@ class Observer:
             return digest(os.fsencode(self.name(target)))
         if kind in ("entries", "times"):
             with os.scandir(path) as found:
-                entries = [_entry(entry, kind) for entry in found if entry.name not in _NOT_ENTRIES]
+                entries = [_entry(entry, kind) for entry in found if entry.name not in HOUSEKEEPING]
             return digest(os.fsencode("\0".join(sorted(entries))))
         status = os.stat(path)
         if kind in ("status", "size"):

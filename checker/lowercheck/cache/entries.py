@@ -12,7 +12,8 @@ from functools import partial
 import msgspec
 
 from lowercheck.cache import digests
-from lowercheck.cache.dependencies import ABSENT, OUTPUTS, UNKNOWABLE, Observer, digest, satisfies
+from lowercheck.cache.dependencies import ABSENT, OUTPUTS, UNKNOWABLE, Lookup, satisfies
+from lowercheck.cache.digests import digest
 from lowercheck.cache.environment import worker_variables
 from lowercheck.cache.relocate import relocate
 from lowercheck.cache.store import Store
@@ -56,14 +57,14 @@ class Cache:
         self._store, self._with_passes = store, with_passes
         self._salt = (_FORMAT, installation, project.python_path)
         # A base run's folder is new each time, so its digests would never be of use again.
-        self._digests = f"digests/{digest(os.fsencode(project.work_tree or project.root))}"
-        self._stored = store.read(self._digests, Digests) or {}
-        digests.known |= self._stored | digests.known
+        self._digests_name = f"digests/{digest(os.fsencode(project.work_tree or project.root))}"
+        self._stored_digests = store.read(self._digests_name, Digests) or {}
+        digests.known |= self._stored_digests | digests.known
         self._hashed: set[str] = set()
-        self._look = partial(Observer, project, worker_variables(), self._hash)
-        self._observer = self._look()
+        self._new_lookup = partial(Lookup, project, worker_variables(), self._hash)
+        self._lookup = self._new_lookup()
         self._values: dict[str, str] = {}
-        self._verdicts: dict[str, bool] = {}
+        self._holding: dict[str, bool] = {}
         self._lock = threading.RLock()
         self.consulted: Layer = {}  # all that the facts of this run rest on
 
@@ -94,13 +95,13 @@ class Cache:
                 return result
         return None
 
-    def steady(self, layer: Layer) -> Layer:
+    def mark_changed(self, layer: Layer) -> Layer:
         """What changed while a worker used it may have been read in either state, so it never holds."""
-        observer = self._look()
+        lookup = self._new_lookup()
         with self._lock:
             return {
                 key: value
-                if key.startswith(OUTPUTS) or satisfies(key, value, observer.value(key))
+                if key.startswith(OUTPUTS) or satisfies(key, value, lookup.value(key))
                 else UNKNOWABLE
                 for key, value in layer.items()
             }
@@ -120,10 +121,10 @@ class Cache:
 
     def close(self) -> None:
         used = {path: digests.known[path] for path in self._hashed & digests.known.keys()}
-        if not used.items() <= self._stored.items():
-            gone = {path for path in self._stored.keys() - used if not os.path.exists(path)}  # noqa: PTH110
-            kept = {path: entry for path, entry in self._stored.items() if path not in gone}
-            self._store.write(self._digests, kept | used)
+        if not used.items() <= self._stored_digests.items():
+            gone = {path for path in self._stored_digests.keys() - used if not os.path.exists(path)}  # noqa: PTH110
+            kept = {path: entry for path, entry in self._stored_digests.items() if path not in gone}
+            self._store.write(self._digests_name, kept | used)
 
     def _hash(self, path: str, status: os.stat_result) -> str:
         self._hashed.add(path)
@@ -164,20 +165,20 @@ class Cache:
     def _save(self, layer: Layer) -> str:
         name = digest(msgspec.json.encode(layer, order="sorted"))
         with self._lock:
-            if not self._verdicts.get(name):
+            if not self._holding.get(name):
                 self._store.write(f"layers/{name}", layer)
-                self._verdicts.pop(name, None)
+                self._holding.pop(name, None)
                 self._holds(name)  # so that the next run finds the files' digests
         return name
 
     def _holds(self, name: str) -> bool:
         with self._lock:
-            if name not in self._verdicts:
+            if name not in self._holding:
                 layer = self._store.read(f"layers/{name}", Layer)
-                self._verdicts[name] = layer is not None and self._are_current(layer)
-                if layer and self._verdicts[name]:
+                self._holding[name] = layer is not None and self._are_current(layer)
+                if layer and self._holding[name]:
                     self.consulted |= layer
-            return self._verdicts[name]
+            return self._holding[name]
 
     def _are_current(self, layer: Layer) -> bool:
         with self._lock:
@@ -194,7 +195,7 @@ class Cache:
 
     def _value(self, key: str) -> str:
         if key not in self._values:
-            self._values[key] = self._observer.value(key)
+            self._values[key] = self._lookup.value(key)
         return self._values[key]
 
 

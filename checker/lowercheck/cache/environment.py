@@ -6,7 +6,8 @@ import site
 import sys
 from pathlib import Path
 
-from lowercheck.cache.dependencies import digest
+from lowercheck.backends import BACKENDS
+from lowercheck.cache.digests import digest
 from lowercheck.jobs import Project
 from lowercheck.version import VERSION
 
@@ -20,8 +21,11 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 # Faulting a copy of a weight in, 4 KiB at a time, takes several times as long as copying it.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 _PYTHON_SETTINGS = ("PATH", "OPTIMIZE", "WARNINGS", "HASHSEED")
-_NATIVE = ("ATEN_", "PYTORCH_", "ONEDNN_", "VK_", "ETVK_", "LD_PRELOAD")  # read by native code, unseen
-_REPORTED = ("executorch", "torch", "torchao", "ethos-u-vela", "tosa-tools")
+# Read by native code, unseen.
+_NATIVE: tuple[str, ...] = ("ATEN_", "PYTORCH_", "ONEDNN_", "LD_PRELOAD")
+_NATIVE += tuple(prefix for backend in BACKENDS.values() for prefix in backend.native_variables)
+_REPORTED: tuple[str, ...] = ("executorch", "torch", "torchao")
+_REPORTED += tuple(sorted(name for backend in BACKENDS.values() for name in backend.distributions))
 
 
 def worker_variables() -> dict[str, str]:

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from lowercheck.cache.callers import Caller
+from lowercheck.cache.callers import TOOLCHAIN, Caller
 from lowercheck.cache.dependencies import INCIDENTAL_VARIABLES, SESSION_VARIABLES
 from lowercheck.cache.tracking import MACHINE, Tracker
 from lowercheck.intercepting import UNAUDITED, call_first
@@ -19,7 +19,7 @@ from lowercheck.ownership import is_installed
 # What these read is the import path, or source that an import has noted.
 _INTROSPECTION = ("importlib.metadata", "inspect", "traceback", "warnings")
 _PATH_SCANNERS = ("importlib_metadata", "pkg_resources")
-_TOOLCHAIN = ("executorch.", "ethosu.")
+_TOOLCHAIN = tuple(f"{name}." for name in TOOLCHAIN)
 _OWN_TOOLS = ("lowercheck.backends.", "lowercheck.worker.verify.runner")  # a runner's files are noted
 _MACHINE_PROBES = ("platform", "ctypes.util", "uuid")
 # What a call of `stat` tells whoever asked for these. For any other function, whether the file exists.

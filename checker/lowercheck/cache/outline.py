@@ -34,7 +34,7 @@ def outline(source: bytes, idle: Container[str]) -> bytes:
     return ast.dump(tree).encode(errors="backslashreplace")
 
 
-class Functions:
+class WatchedFunctions:
     """The functions and methods of a module that is about to run."""
 
     def __init__(self, module: CodeType) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from lowercheck.cache.dependencies import digest
+from lowercheck.cache.digests import digest
 from lowercheck.errors import LowercheckError
 from lowercheck.files import write_atomically
 

@@ -14,15 +14,12 @@ from lowercheck.config.names import folded, unknown
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
 
+_DEFAULTS = [name for name, target in TARGETS.items() if target.is_default]
 
-def _default_targets() -> list[str]:
-    """Those whose tools exist for this Python."""
-    return [
-        name
-        for name in ("vulkan", "tosa-fp")
-        for each in BACKENDS.values()
-        if name in each.targets and (not each.tools or sys.version_info[:2] <= each.tools.newest_python)
-    ]
+
+def _runs_on_this_python(target: str) -> bool:
+    tools = BACKENDS[TARGETS[target].partitioner.backend].tools
+    return not tools or sys.version_info[:2] <= tools.newest_python
 
 
 @click.command("init")
@@ -33,7 +30,11 @@ def _default_targets() -> list[str]:
     help="The file to write, or its folder. Models are searched for in that folder and below.",
 )
 @click.option(
-    "--target", "targets", multiple=True, metavar="NAME", help="A built-in target. Default: vulkan, tosa-fp."
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="NAME",
+    help=f"A built-in target. Default: {', '.join(_DEFAULTS)}.",
 )
 @click.option("--workflow", is_flag=True, help="Also write a GitHub workflow.")
 @click.option("--hook", is_flag=True, help="Also add a pre-commit hook.")
@@ -59,7 +60,7 @@ def command(config: Path, targets: tuple[str, ...], workflow: bool, hook: bool, 
 
     is_new = not os.path.lexists(config)
     if is_new:
-        chosen = list(dict.fromkeys(map(folded, targets))) or _default_targets()
+        chosen = list(dict.fromkeys(map(folded, targets))) or list(filter(_runs_on_this_python, _DEFAULTS))
         click.echo("\n".join(write_config(config, chosen, schema)))
     elif extras:
         click.echo(f"Kept {shown(config)}, which already exists.")

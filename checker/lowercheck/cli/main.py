@@ -5,7 +5,6 @@ import io
 import os
 import signal
 import sys
-import tempfile
 from typing import NoReturn
 
 import click
@@ -54,7 +53,8 @@ def run(args: list[str]) -> int:
     except (LowercheckError, OSError) as error:
         click.echo(f"error: {error}", err=True)
     except Exception as error:
-        import traceback  # a twentieth of a cached run
+        import tempfile  # these would slow a cached run down
+        import traceback
 
         click.echo(f"error: a bug in lowercheck: {type(error).__name__}: {mask(str(error))}", err=True)
         with tempfile.NamedTemporaryFile("w", prefix="lowercheck-", suffix=".log", delete=False) as log:

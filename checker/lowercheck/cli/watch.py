@@ -9,8 +9,7 @@ from typing import NoReturn
 import click
 
 from lowercheck import api
-from lowercheck.cache.dependencies import UNKNOWABLE, Observer
-from lowercheck.cache.digests import digest_of
+from lowercheck.cache.dependencies import UNKNOWABLE, Lookup
 from lowercheck.config.load import load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
@@ -89,8 +88,8 @@ class Watched:
         return [key for key, value in self._values(self._seen).items() if value != self._seen[key]]
 
     def _values(self, keys: Iterable[str]) -> Layer:
-        observer = Observer(self._project, {}, digest_of)
-        return {key: observer.value(key) for key in keys}
+        lookup = Lookup(self._project, {})
+        return {key: lookup.value(key) for key in keys}
 
 
 def _loads(config: Path) -> bool:

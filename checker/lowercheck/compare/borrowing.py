@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lowercheck.compare.git import git_fields
-from lowercheck.isolation.mirror import NEVER_LENT, Mirror
+from lowercheck.files import HOUSEKEEPING
+from lowercheck.isolation.mirror import Mirror
 
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\b")
 _LFS_POINTER_BYTES = 1024  # the format's own limit
@@ -32,7 +33,7 @@ def borrow_ignored(trees: Trees, folder: Path) -> None:
 def _borrow(trees: Trees, path: Path, lent: set[Path]) -> None:
     """The commit's own files win."""
     source, destination = trees.work_tree / path, trees.base / path
-    if path.suffix == ".pyc" or any(part in NEVER_LENT for part in path.parts):
+    if path.suffix == ".pyc" or any(part in HOUSEKEEPING for part in path.parts):
         return
     if any(
         up in lent or (trees.base / up).is_symlink() or (trees.base / up).is_file() for up in path.parents

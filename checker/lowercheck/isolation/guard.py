@@ -19,7 +19,7 @@ class Guard:
         # The innermost decides: the temporary folder may be inside the work tree, or the reverse.
         places = {os.path.dirname(isolation.folder): True, isolation.folder: True}
         places |= dict.fromkeys(isolation.protected, False)
-        self._only = nobodys_work(isolation) if isolation.everywhere else ("",)
+        self._only = disposable_paths(isolation) if isolation.everywhere else ("",)
         self._writable = sorted(((os.path.join(path, ""), ok) for path, ok in places.items()), reverse=True)
 
     def before(self, path: str, use: Use) -> None:
@@ -34,7 +34,7 @@ class Guard:
             raise OSError(errno.EROFS, "the base's code may not change your files", path)
 
 
-def nobodys_work(isolation: Isolation) -> tuple[str, ...]:
+def disposable_paths(isolation: Isolation) -> tuple[str, ...]:
     """How the paths of devices, caches and lowercheck's own temporary folders begin."""
     named = map(os.environ.get, ("XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TORCHINDUCTOR_CACHE_DIR"))
     folders = filter(None, ("/dev", "/proc", os.path.expanduser("~/.cache"), *named))

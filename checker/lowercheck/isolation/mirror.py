@@ -19,10 +19,8 @@ from enum import Flag, auto
 from pathlib import Path
 from typing import NamedTuple
 
-from lowercheck.files import locked
+from lowercheck.files import HOUSEKEEPING, locked
 
-# Bytecode is the head's code.
-NEVER_LENT = ("__pycache__", ".lowercheck_cache", ".git")
 _MAX_LINKS = 40
 _AHEAD_ENTRIES = 5000
 
@@ -184,7 +182,7 @@ class Mirror:
         with contextlib.suppress(PermissionError, FileNotFoundError):
             for name in os.listdir(folder.source):
                 path = os.path.join(folder.path, name)
-                if name not in NEVER_LENT and not os.path.lexists(path):
+                if name not in HOUSEKEEPING and not os.path.lexists(path):
                     try:
                         self.lend(os.path.join(folder.source, name), path)
                     except OSError as error:  # one odd entry must not hide its neighbours

@@ -117,7 +117,7 @@ class Commands:
     def _note(self, command: _Command, layer: Layer) -> None:
         cache = self._shared.cache
         self._shared.touch(*command.layers, layer)
-        command.layers.append(cache.steady(layer) if cache else layer)
+        command.layers.append(cache.mark_changed(layer) if cache else layer)
 
     def _done(self, command: _Command) -> list[Job]:
         with self._lock:

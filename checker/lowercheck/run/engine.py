@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from msgspec.structs import replace
 
-from lowercheck.cache.dependencies import Observer
-from lowercheck.cache.digests import digest_of
+from lowercheck.cache.dependencies import Lookup
 from lowercheck.cache.entries import Cache
 from lowercheck.cache.environment import Installation, worker_variables
 from lowercheck.cache.relocate import located
@@ -155,8 +154,8 @@ class Engine:
         from lowercheck.run.pool import Pool
 
         if self._pool:
-            observer = Observer(project, worker_variables(), digest_of)
-            current = self._pool_key == (project, stamp) and self._pool.is_current(observer)
+            lookup = Lookup(project, worker_variables())
+            current = self._pool_key == (project, stamp) and self._pool.is_current(lookup)
             if not current:
                 self.__exit__()
         self._pool, self._pool_key = self._pool or Pool(project), (project, stamp)

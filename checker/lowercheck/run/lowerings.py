@@ -11,7 +11,8 @@ from functools import partial
 import msgspec
 
 from lowercheck.backends import BACKENDS
-from lowercheck.cache.dependencies import UNKNOWABLE, digest
+from lowercheck.cache.dependencies import UNKNOWABLE
+from lowercheck.cache.digests import digest
 from lowercheck.cache.entries import Cache
 from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
@@ -83,7 +84,7 @@ class Lowerings:
         libraries = [*libraries, built.libraries]
         self.touch(*libraries, built.own)
         if self.cache:
-            built.own = self.cache.steady(built.own)
+            built.own = self.cache.mark_changed(built.own)
         left = []
         for pair in pairs:
             if built.crash:
@@ -139,7 +140,7 @@ class Lowerings:
         self.touch(facts.layer)
         self.keep_log(facts.result, model.worker, worker)
         if self.cache and facts.repeatable and not ran_short(facts.result, model.built):
-            layers = [model.built.own, *model.libraries, self.cache.steady(facts.layer)]
+            layers = [model.built.own, *model.libraries, self.cache.mark_changed(facts.layer)]
             outlines = facts.outlines if facts.final else None  # a worker that died may have run more
             self.cache.remember(pair, model.built, layers, outlines, facts.result)
         self.finished(pair, facts.result)

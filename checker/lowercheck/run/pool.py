@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from lowercheck.cache import digests
-from lowercheck.cache.dependencies import Observer
+from lowercheck.cache.dependencies import Lookup
 from lowercheck.errors import SetupError
 from lowercheck.jobs import SHARED, Layer, Project, Ready, Start, Warm
 from lowercheck.run.process import Died, Worker
@@ -56,10 +56,10 @@ class Pool:
         with self._lock:
             return self.warm(job).fork(), list(self.layers)
 
-    def is_current(self, observer: Observer) -> bool:
+    def is_current(self, lookup: Lookup) -> bool:
         """Whether the root would import the same code today, and still has its folder."""
         return self._scratch.is_dir() and all(
-            observer.value(key) == value for layer in self.layers for key, value in layer.items()
+            lookup.value(key) == value for layer in self.layers for key, value in layer.items()
         )
 
     def forget_shared(self) -> None:

@@ -7,7 +7,7 @@ import torch
 from torch.fx import GraphModule
 from torchao.quantization import pt2e
 
-from lowercheck.cache.dependencies import digest
+from lowercheck.cache.digests import digest
 from lowercheck.worker import graphs, sharing
 from lowercheck.worker.flow import Call
 from lowercheck.worker.load.fingerprint import tree_text

@@ -193,7 +193,7 @@ class Worker:
         # torch makes its pool anew at the first use after a fork, and aborts if two threads do so at once.
         warming.keep_to_one_thread()
         self._connect(handle)
-        self._context.tracker.after_fork()
+        self._context.tracker.look_afresh()
         self._waiter = _end_with_lowercheck(self._lifeline)  # the root, which ends it, may be killed first
         output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
         os.dup2(output, 1)

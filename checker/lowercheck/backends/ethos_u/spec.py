@@ -66,5 +66,7 @@ BACKEND = Backend(
     last_remedies=(_later_npu,),
     has_estimates=True,
     tools=TOOLS._replace(modules=(*TOOLS.modules, "ethosu.vela.vela")),
+    distributions=("ethos-u-vela",),
+    libraries=("ethosu",),
     hooked_module="ethosu.vela.vela",
 )

@@ -13,7 +13,7 @@ from torch.export import ExportedProgram
 
 from lowercheck.backends.tosa import shapes
 from lowercheck.backends.tosa.tools import find_tool
-from lowercheck.cache.dependencies import digest
+from lowercheck.cache.digests import digest
 from lowercheck.worker import sharing
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.load.fingerprint import tree_text

@@ -92,7 +92,7 @@ SPEC = forms.converted(
 BACKEND = Backend(
     backend_id="TOSABackend",
     targets={
-        "tosa-fp": Target(Partitioner(backend="tosa", options={"spec": "TOSA-1.0+FP"})),
+        "tosa-fp": Target(Partitioner(backend="tosa", options={"spec": "TOSA-1.0+FP"}), is_default=True),
         "tosa-int": Target(Partitioner(backend="tosa", options={"spec": "TOSA-1.0+INT"}), quantized=True),
     },
     schemes=SCHEMES,
@@ -107,5 +107,6 @@ BACKEND = Backend(
     is_folded=lambda meta: bool(meta.get("input_qparams") or meta.get("output_qparams")),
     shape_only_prefix="tosa.",
     tools=TOOLS,
+    distributions=("tosa-tools",),
     hooked_module="executorch.backends.arm.tosa.backend",
 )

@@ -91,7 +91,7 @@ def _option(name: str, value: bool | str, cost: str) -> Offer:
 
 BACKEND = Backend(
     backend_id="VulkanBackend",
-    targets={"vulkan": Target(Partitioner(backend="vulkan"))},
+    targets={"vulkan": Target(Partitioner(backend="vulkan"), is_default=True)},
     schemes={"int8": ("float", "dynamic"), "int4": ("dynamic", "float")},
     per_tensor=False,
     options=_OPTIONS,
@@ -101,5 +101,6 @@ BACKEND = Backend(
     },
     remedies=(_other_options,),
     layout=lambda meta: getattr(meta.get("spec"), "etvk_node_repr", None),
+    native_variables=("VK_", "ETVK_"),
     hooked_module="executorch.backends.vulkan",
 )

@@ -26,7 +26,7 @@ import psutil
 import torch
 
 from lowercheck.config.commands import Invocation
-from lowercheck.isolation.guard import nobodys_work
+from lowercheck.isolation.guard import disposable_paths
 from lowercheck.isolation.mirror import Mirror
 from lowercheck.isolation.redirecting import Redirection
 from lowercheck.jobs import Isolation
@@ -85,7 +85,7 @@ def _usual_threads() -> int:
 
 def _keep_from_the_users_files(isolation: Isolation, scratch: str) -> None:
     """Those outside the work tree too: the head has just written its program there, perhaps."""
-    own, *caches = nobodys_work(isolation)
+    own, *caches = disposable_paths(isolation)
     redirection = Redirection(Mirror(isolation.folder), (scratch + os.sep, own), tuple(caches))
     redirection.install()
     for owner in (torch, torch.export):  # they write natively

@@ -58,7 +58,7 @@ def lower_in_fork(context: Context, lower: Lowerer, pair: Pair, source: Source, 
         pid = os.fork()
     if not pid:
         try:
-            context.tracker.after_fork()
+            context.tracker.look_afresh()
             own = dataclasses.replace(context, send=lambda sent: writer.send_bytes(msgspec.json.encode(sent)))
             _build_and_lower(own, lower, pair, source)
         except BaseException:
