@@ -1,6 +1,6 @@
 """A pair's numeric check, from the passes before quantisation to the program that ships."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,14 +9,13 @@ from executorch.exir import ExecutorchProgramManager
 
 from lowercheck.config.plan import Pipeline
 from lowercheck.results import Numerics
-from lowercheck.worker import memory
-from lowercheck.worker.graphs import tensor_digest
 from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.observe.observations import Observations
 from lowercheck.worker.observe.recorder import Track
-from lowercheck.worker.observe.snapshot import Form, Snapshot
+from lowercheck.worker.observe.snapshot import Snapshot
 from lowercheck.worker.verify import interpreter, outputs, scales
 from lowercheck.worker.verify.calls import Slot
+from lowercheck.worker.verify.copies import share_copied_weights
 from lowercheck.worker.verify.outputs import Outputs
 from lowercheck.worker.verify.partitions import Graphs
 from lowercheck.worker.verify.quality import Metric, QualityCheck
@@ -68,7 +67,7 @@ class NumericCheck:
         tally.report = report
         tally.announce(None)
         with torch.no_grad(), self._seen.recorder.paused(), tally.guarding(None):
-            _free_copied_weights(self._tracks.values(), [each.track for each in self._seen.delegates])
+            share_copied_weights(self._tracks.values(), [each.track for each in self._seen.delegates])
             graphs = Graphs(self._seen, {name: track.revisions for name, track in self._tracks.items()})
             shipped = Shipped(emitted, graphs, self._settings.kernels)
             if not self._script.sessions and shipped.on_torch:
@@ -106,27 +105,6 @@ class NumericCheck:
 
 def _first(track: Track) -> Snapshot:
     return track.revisions[0].snapshot
-
-
-def _free_copied_weights(methods: Iterable[Track], partitions: Iterable[Track]) -> None:
-    """Each backend got a copy of its weights. No pass is left to run, so equal ones can share memory."""
-
-    def weights(tracks: Iterable[Track]) -> dict[torch.Tensor, Form]:
-        ops = (op for track in tracks for op in _first(track).ops)
-        return {op.target: op.form for op in ops if type(op.target) is torch.nn.Parameter}
-
-    originals = weights(methods)
-    by_form = {form: weight for weight, form in originals.items()}
-    for copy, form in weights(partitions).items():
-        original = by_form.get(form)
-        # A pass may have written to either since its form was noted.
-        if original is not None and copy not in originals and _content(copy) == _content(original):
-            copy.data = original.data
-    memory.give_back()
-
-
-def _content(weight: torch.Tensor) -> object:
-    return weight.dtype, weight.shape, weight.stride(), tensor_digest(weight)
 
 
 def _run(snapshot: Snapshot, scene: Scene) -> Outputs:
