@@ -18,6 +18,7 @@ from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Project
 from lowercheck.masking import mask
 from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import pair_name
 from lowercheck.policy.programs import with_targets
 from lowercheck.policy.verdicts import judge
@@ -82,9 +83,20 @@ def run(engine: Engine, plan: Plan, request: Request) -> Report:
     baseline = read_baseline(plan.baseline)
     project = project_for(plan)
 
+    def failure_of(fact: Result) -> str | None:
+        (result,), _ = judge(plan, [fact], baseline)
+        return next((each.message for each in findings_of(result) if each.level == "error"), None)
+
     def head() -> Report:
         extras = Extras(emit=str(request.emit.absolute()) if request.emit else None)
-        facts = engine.facts(plan, selection.pairs, project, extras=extras, with_passes=request.all_passes)
+        facts = engine.facts(
+            plan,
+            selection.pairs,
+            project,
+            extras=extras,
+            with_passes=request.all_passes,
+            failure_of=failure_of,
+        )
         chosen = with_targets(facts, request.targets)
         results, notes = judge(plan, chosen, baseline)
         kept = set(map(pair_name, chosen))

@@ -27,9 +27,9 @@ class _FirstProgress(Progress):
 
     quiet = False
 
-    def finished(self, pair: Pair, result: Result) -> None:
+    def finished(self, pair: Pair, result: Result, failure: str | None) -> None:
         if not self.quiet:
-            super().finished(pair, result)
+            super().finished(pair, result, failure)
 
 
 @click.command("explain")

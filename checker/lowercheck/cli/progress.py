@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from lowercheck.config.plan import Pair
+from lowercheck.policy.phrases import one_line
+from lowercheck.report.text import without_commands
 from lowercheck.results import Result
 
 
@@ -42,23 +44,24 @@ class Progress:
             self._began[pair.name] = time.monotonic()
             self._refresh()
 
-    def finished(self, pair: Pair, result: Result) -> None:
+    def finished(self, pair: Pair, result: Result, failure: str | None) -> None:
         with self._lock:
             self._done += 1
             began = self._began.pop(pair.name, None)
             self._refresh()
+            outcome = (
+                "did not lower" if result.error else "same program as before" if result.cached else "lowered"
+            )
+            took = f" ({time.monotonic() - began:.1f} s)" if began else ""
+            name = pair.model if pair.source.command else pair.name
+            line = f"[{self._done}/{self._total}] {name}: {outcome}{took}"
+            if failure:
+                line += f"; it fails: {without_commands(one_line(failure))}"
             if not self._live:
-                outcome = (
-                    "did not lower"
-                    if result.error
-                    else "same program as before"
-                    if result.cached
-                    else "lowered"
-                )
-                took = f" ({time.monotonic() - began:.1f} s)" if began else ""
-                name = pair.model if pair.source.command else pair.name
                 with contextlib.suppress(OSError):
-                    print(f"[{self._done}/{self._total}] {name}: {outcome}{took}", file=sys.stderr)
+                    print(line, file=sys.stderr)
+            elif failure:
+                self._live.console.out(line, highlight=False)
 
     def end(self) -> None:
         if self._live:

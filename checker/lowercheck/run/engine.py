@@ -3,7 +3,7 @@
 import contextlib
 import linecache
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self
 
@@ -30,7 +30,7 @@ class Progress(Protocol):
 
     def begin(self, pairs: Sequence[Pair]) -> None: ...
     def started(self, pair: Pair) -> None: ...
-    def finished(self, pair: Pair, result: Result) -> None: ...
+    def finished(self, pair: Pair, result: Result, failure: str | None) -> None: ...
     def end(self) -> None: ...
 
 
@@ -69,8 +69,12 @@ class Engine:
         extras: Extras | None = None,
         with_passes: bool = False,
         store: Store | None = None,
+        failure_of: Callable[[Result], str | None] = lambda result: None,
     ) -> list[Result]:
-        """One result for each pair, or for each program of a command, in order, without verdicts."""
+        """One result for each pair, or for each program of a command, in order, without verdicts.
+
+        `failure_of` lets the progress say why a pair fails while others are still being lowered.
+        """
         extras, self.touched = extras or Extras(), {}
         installation = Installation()
         self.versions = installation.versions()
@@ -86,7 +90,7 @@ class Engine:
         found = {id(pair): known for pair in pairs if cache and (known := cache.unchanged(pair))}
         try:
             if missing := [pair for pair in pairs if id(pair) not in found]:
-                found |= self._lower(missing, project, stamp, store, cache, extras)
+                found |= self._lower(missing, project, stamp, store, cache, extras, failure_of)
         finally:
             if cache:
                 self.touched |= cache.consulted
@@ -111,6 +115,7 @@ class Engine:
         store: Store,
         cache: Cache | None,
         extras: Extras,
+        failure_of: Callable[[Result], str | None],
     ) -> dict[int, list[Result]]:
         from lowercheck.run.commands import Commands
         from lowercheck.run.lowerings import Lowerings  # a cached run is spared these imports
@@ -121,7 +126,8 @@ class Engine:
         def finished(pair: Pair, *results: Result) -> None:
             found[id(pair)] = list(results)
             if progress:
-                progress.finished(pair, results[-1])
+                is_last = len(found) == len(pairs)  # then the report follows at once
+                progress.finished(pair, results[-1], None if is_last else failure_of(results[-1]))
 
         started = progress.started if progress else lambda pair: None
         lowerings = Lowerings(
