@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from tests.explain.conftest import explainer  # noqa: F401
 
 from lowercheck.cli.main import run
 
@@ -22,7 +23,7 @@ def test_bad_arguments_are_refused(tmp_path, monkeypatch, capsys, arguments, wor
     assert words in capsys.readouterr().err
 
 
-def test_the_command_prints_text_or_json_and_exits_as_check_does(repo, explainer):
+def test_the_command_prints_text_or_json_and_exits_as_check_does(repo, explainer):  # noqa: F811
     explainer("return x.sort().values", "vulkan").find_fixes(300)  # fills the cache
     text = repo.command("explain", "secret")
     assert text.returncode == 1
