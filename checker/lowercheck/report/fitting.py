@@ -1,5 +1,6 @@
 """Making a comment fit GitHub's limit: detail goes first, findings last."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -22,22 +23,17 @@ def fitted(render: Callable[[Room], str], full: Room, limit: int) -> str:
         if _fits(text := render(room), limit):
             return text
     for items in (room.items, 0):  # the table and the lists give way only if they leave no room at all
-        shown, text = _most_findings(render, room._replace(items=items), limit)
-        if shown:
+        if (narrow := _with_most_findings(render, room._replace(items=items), limit)).findings:
             break
+    text = render(narrow)
     return text if _fits(text, limit) else _cut(text, limit)
 
 
-def _most_findings(render: Callable[[Room], str], room: Room, limit: int) -> tuple[int, str]:
-    low, high = 0, room.findings
-    text = render(room._replace(findings=0))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if _fits(candidate := render(room._replace(findings=middle)), limit):
-            low, text = middle, candidate
-        else:
-            high = middle - 1
-    return low, text
+def _with_most_findings(render: Callable[[Room], str], room: Room, limit: int) -> Room:
+    def is_too_many(findings: int) -> bool:
+        return not _fits(render(room._replace(findings=findings)), limit)
+
+    return room._replace(findings=bisect_left(range(1, room.findings + 1), True, key=is_too_many))
 
 
 def _shrinking(room: Room) -> Iterator[Room]:
