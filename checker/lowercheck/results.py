@@ -4,7 +4,7 @@ Workers fill in facts. Verdicts come later: `status`, `findings`, `accepted` and
 Paths of the user's files are relative to the config's folder, with forward slashes.
 """
 
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, get_args
 
 from msgspec import Struct, field
 
@@ -19,6 +19,9 @@ Evidence = Literal["none", "graph", "simulated", "ran"]  # the weakest first
 Level = Literal["error", "warning", "known", "note", "accepted"]
 Trend = Literal["worse", "look", "better", "same"]  # "look" is neither: a reviewer has to judge it
 FailOn = Literal["failure", "worse"]
+
+EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
+SERIOUS: tuple[Level, ...] = ("error", "warning", "known")  # never folded away
 
 
 class Located(Struct, kw_only=True):
@@ -167,6 +170,17 @@ class Numerics(Struct, kw_only=True):
     quantization_loss: float | None = None  # information: a share of the float output's peak
     quality: Quality | None = None
 
+    @property
+    def matches(self) -> bool:
+        """As far as it was checked."""
+        return self.status in ("match", "partial")
+
+    @property
+    def recorded_evidence(self) -> Evidence | None:
+        """None for results from before evidence was recorded: they compared numbers, and do not say how."""
+        compared = self.matches or self.status == "mismatch"
+        return None if compared and self.evidence == "none" else self.evidence
+
 
 class Crash(Located, kw_only=True):
     """Why a pair did not lower."""
@@ -254,7 +268,7 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
     place: Located | None = None
     why: list[Detail] = []  # kept as long as the finding is
     details: list[Detail] = []  # dropped first when room is short
-    excerpt: list[str] = []  # the next lines of a message whose first is under `why`
+    excerpt: list[str] = []  # the next lines of the message that the first of `why` starts
     logs: list[Detail] = []  # paths on the machine that ran, of no use in a pull request
     explainable: bool = False  # whether `lowercheck explain` can help
     leftovers: list[int] = []  # the ids that it stands for
@@ -276,8 +290,10 @@ class Result(Struct, kw_only=True):
     rewrites: list[Rewrite] = []
     unchanged_passes: int = 0
     passes: list[PassRun] = []  # every run in order; in reports only on request
-    nearby: list[Edit] = []  # for `explain` to try; kept only with `passes`
-    edited_by: float | None = None  # in such a trial: how far the outputs moved, as a share of their peak
+    candidate_edits: list[Edit] = field(name="nearby", default=[])  # for `explain`; kept only with `passes`
+    output_shift: float | None = field(
+        name="edited_by", default=None
+    )  # by such an edit, as a share of the peak
     numerics: Numerics = field(default_factory=Numerics)
     error: Crash | None = None
     known_failure: str | None = None  # the config's reason, when it excuses the crash and every fault
@@ -291,6 +307,11 @@ class Result(Struct, kw_only=True):
     final_ops: list[Site] = []  # inside the delegates and out, after every pass; without quantise nodes
     program: Program | None = None  # set for a command's pairs
     settings: dict[str, str] | None = None  # what the pair was checked under: see `policy.settings`
+
+    @property
+    def did_not_finish(self) -> bool:
+        """It crashed, or its program gave no numbers. Either is a finding of its own."""
+        return self.error is not None or self.numerics.status == "failed"
 
     def root_cause(self, leftover: Leftover) -> Leftover:
         """The leftover that this one is folded under, or itself."""

@@ -5,9 +5,9 @@ import subprocess
 import textwrap
 
 import pytest
+from lowercheck.explain.text import render
 
 from lowercheck.explain.explanation import Explainer
-from lowercheck.explain.text import render
 from lowercheck.isolation import system_calls
 from lowercheck.policy.baseline import updated
 from lowercheck.policy.baseline_file import write_baseline

@@ -2,6 +2,16 @@ import os
 import subprocess
 
 import pytest
+from msgspec.structs import replace
+from tests.policy.builders import fact
+
+from lowercheck.compare.pairs import compare
+from lowercheck.config.load import load_plan
+from lowercheck.policy.records import Baseline
+from lowercheck.policy.verdicts import judge
+from lowercheck.results import Report
+
+FACTORY = "factory: 'a:build'"
 
 
 class Repo:
@@ -50,3 +60,30 @@ def new_repo(tmp_path, monkeypatch):
 @pytest.fixture
 def repo(new_repo):
     return new_repo("my répo")
+
+
+def changes(base, head):
+    names = [f"{one.model}/{one.target}" for one in head]
+    return compare(
+        Report(results=base), Report(results=head), label="", source="saved", registered=names
+    ).changes
+
+
+@pytest.fixture
+def between(tmp_path):
+    """Real configs on both sides, with the same facts."""
+
+    def results(models):
+        entries = "".join(f"  {name}: {{{keys}}}\n" for name, keys in models.items())
+        (tmp_path / "lowercheck.yaml").write_text(f"targets: [vulkan]\nmodels:\n{entries}")
+        loaded = load_plan(tmp_path / "lowercheck.yaml")
+        judged_, _ = judge(loaded, [fact(model=name) for name in models], Baseline())
+        return [replace(one, status="pass", findings=[]) for one in judged_]
+
+    def phrases(base, head):
+        sides = [results(side if isinstance(side, dict) else {"m": side}) for side in (base, head)]
+        found = [change for change in changes(*sides) if change.kind != "dropped"]
+        assert all((one.trend == "look") == bool(one.narrowed + one.newly_accepted) for one in found)
+        return [phrase for change in found for phrase in change.narrowed + change.newly_accepted]
+
+    return phrases

@@ -1,7 +1,7 @@
 import pytest
 
 from lowercheck.explain.explanation import Explainer
-from lowercheck.explain.text import render
+from lowercheck.explain.terminal import render
 
 MODEL = """
 import torch

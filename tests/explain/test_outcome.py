@@ -1,9 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from lowercheck.config.plan import Pair, Pipeline, Policy, Source
-from lowercheck.explain.outcome import effect, new_kernels, objection, remaining
-from lowercheck.results import Fault, Finding, Leftover, Numerics, PassRun, Refusal, Result
+from lowercheck.config.plan import Expect, Pair, Pipeline, Policy, Source
+from lowercheck.explain.outcome import effect, new_kernels, objection, why_it_still_fails
+from lowercheck.policy.expectations import expectation_findings
+from lowercheck.results import Crash, Fault, Leftover, Numerics, PassRun, Refusal, Result, Rewrite
 
 PAIR = Pair(model="m", target="t", source=Source(), pipeline=Pipeline(partitioners=()))
 PASSES = [PassRun(name=name, stage="backend") for name in ("Early", "Middle", "Late")]
@@ -30,7 +31,6 @@ def result(leftovers, status="match", through="Middle", kernel="portable", **mor
         (result(0, "mismatch"), result(0, "skipped"), "less of the numbers"),
         (result(2, kernel="none"), result(1, kernel="none"), "would not load"),
         (result(2), result(0, refused=[Refusal(op="aten.add.Tensor", reason="")]), "refuses"),
-        (result(2), result(0, findings=[Finding(level="error", kind="expect", message="no X")]), "no X"),
     ],
 )
 def test_what_is_no_fix(before, after, words):
@@ -70,9 +70,24 @@ def faulty(*kinds, evidence="ran"):
 def test_a_fix_removes_a_fault_and_brings_no_other():
     assert objection(PAIR, faulty("a"), faulty()) is objection(PAIR, faulty("a", "b"), faulty("b")) is None
     assert "fixed: it has a" in effect(PAIR, faulty("a", "b"), faulty("b"))
-    assert remaining(faulty("b")) == ["it has b"]
+    assert why_it_still_fails(faulty("b")) == ["it has b"]
     assert objection(PAIR, faulty("a"), faulty("a")) == "the run still fails"
     assert objection(PAIR, faulty("a", "b"), faulty("c")) == "it has c"
     assert "less of the numbers" in objection(
         PAIR, replace(faulty(), leftovers=result(1).leftovers), faulty(evidence="graph")
     )
+
+
+def test_a_fix_loses_no_expected_rewrite_and_need_not_bring_one_back():
+    pair = replace(PAIR, policy=Policy(expect=(Expect(name="X", count=8),)))
+
+    def fused(leftovers, times):
+        one = result(leftovers, rewrites=[Rewrite(name="X", added={"x": times})] if times else [])
+        return replace(one, findings=list(expectation_findings(one, pair.policy.expect)))
+
+    assert objection(pair, fused(2, 8), fused(0, 0)) == "the expected rewrite X did not happen"
+    assert objection(pair, fused(2, 4), fused(0, 3)) == "the expected rewrite X happened 3 times, not 8"
+    for before, after in ((0, 0), (4, 4), (4, 5), (9, 8)):
+        assert objection(pair, fused(2, before), fused(0, after)) is None
+    crashed = result(0, error=Crash(stage="lower", type="KeyError", message=""))
+    assert objection(pair, crashed, fused(0, 4)) == "the expected rewrite X happened 4 times, not 8"

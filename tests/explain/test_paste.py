@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from lowercheck.config.load import load_plan
 from lowercheck.errors import ConfigError
-from lowercheck.explain.paste import Config
+from lowercheck.explain.paste import ConfigText
 
 SETTINGS = {"export": {"int32_inputs": True}, "passes": ["new:Pass"]}
 HEAD = "targets: [vulkan, tosa-fp]\nmodels:\n"
@@ -43,7 +43,7 @@ def opened(tmp_path, text, encoding="utf-8"):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_paste_changes_its_pair_and_no_other(tmp_path, name):
     plan, before = opened(tmp_path, CONFIGS[name])
-    paste, promised = Config(plan).with_settings(before["m/tosa-fp"], SETTINGS)
+    paste, promised = ConfigText(plan).with_settings(before["m/tosa-fp"], SETTINGS)
     assert plan.path.read_bytes() == CONFIGS[name].encode()
     assert [file.name for file in tmp_path.iterdir()] == ["lowercheck.yaml"]
 
@@ -61,7 +61,7 @@ def test_a_paste_changes_its_pair_and_no_other(tmp_path, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_new_settings_replace_no_line(tmp_path, encoding):
     plan, pairs = opened(tmp_path, CONFIGS["another target's settings"], encoding)
-    paste, _ = Config(plan).with_settings(pairs["m/tosa-fp"], {"numerics": True})
+    paste, _ = ConfigText(plan).with_settings(pairs["m/tosa-fp"], {"numerics": True})
     assert (paste.after, paste.replaces, paste.lines) == (6, 0, ["      tosa-fp:", "        numerics: true"])
 
 
@@ -69,11 +69,11 @@ def test_a_list_in_options_is_replaced(tmp_path):
     own = "    per_target:\n      vulkan:\n        options: {operator_blocklist: [aten.a, aten.b]}\n"
     plan, pairs = opened(tmp_path, HEAD + OWN + own)
     options = {"operator_blocklist": ["aten.b"]}
-    _, pair = Config(plan).with_settings(pairs["m/vulkan"], {"options": options})
+    _, pair = ConfigText(plan).with_settings(pairs["m/vulkan"], {"options": options})
     assert pair.pipeline.partitioners[0].options == options
 
 
 def test_settings_that_the_loader_refuses_are_refused(tmp_path):
     plan, pairs = opened(tmp_path, CONFIGS["plain"])
     with pytest.raises(ConfigError, match="cannot be quantised"):
-        Config(plan).with_settings(pairs["m/tosa-fp"], {"quantize": True})
+        ConfigText(plan).with_settings(pairs["m/tosa-fp"], {"quantize": True})

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lowercheck.config.plan import Allow, Pair, Pipeline, Plan, Policy, Source
 from lowercheck.policy.records import Baseline
 from lowercheck.policy.verdicts import judge
-from lowercheck.results import Crash, Leftover, Result
+from lowercheck.results import Crash, Leftover, Numerics, Quality, Result
 
 SORT, TOPK, ADD = "aten.sort.default", "aten.topk.default", "aten.add.Tensor"
 QUANTIZE = "quantized_decomposed.quantize_per_tensor.default"
@@ -69,3 +69,10 @@ allow_lists = st.lists(
     ),
     max_size=4,
 ).map(tuple)
+
+
+def measured(**figures):
+    usual = {"quantized": True, "calls": 12, "on_samples": True, "is_realistic": True, "has_scores": True}
+    usual |= {"snr": 28.0, "centred_snr": 15.0, "output": "output 0", "answers": 12, "agreeing": 11}
+    numerics = Numerics(status="match", evidence="ran", quality=Quality(**usual | figures))
+    return Result(model="m", target="t", status="pass", partitions=1, numerics=numerics)

@@ -66,3 +66,15 @@ def test_no_call_is_lost_and_no_order_matters(one, allow):
 
     assert accepted(one.leftovers, allow) == accepted(one.leftovers[::-1], allow[::-1])
     assert accepted(one.leftovers, allow) >= accepted(one.leftovers, allow[1:])
+
+
+def test_overlapping_entries_accept_all_that_they_can_between_them():
+    """If the first entry took the call that both match, the other call would fail."""
+    leftovers = [left(module="head"), left(module="neck")]
+    assert marks(leftovers, Allow(op=SORT, count=1), Allow(module="head", count=1)) == [(1, "allow")] * 2
+
+
+def test_allow_leaves_the_baseline_the_call_that_it_recorded():
+    leftovers = [left(module="head"), left(module="neck")]
+    found = marks(leftovers, Allow(op=SORT, count=1), recorded={(SORT, "head"): 1})
+    assert found == [(1, "baseline"), (1, "allow")]

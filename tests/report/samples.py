@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from lowercheck.report.findings import report_findings
 from lowercheck.results import (
     Change,
     Comparison,
@@ -184,3 +185,8 @@ def large(models, findings):
             for number in range(models)
         )
     )
+
+
+def only(*results):
+    (finding,) = report_findings(report(*results))
+    return finding

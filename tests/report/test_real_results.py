@@ -5,7 +5,7 @@ from tests.report.rendered import github
 
 from lowercheck.report.html import render_html
 from lowercheck.report.markdown import render_markdown
-from lowercheck.report.rewrites import telling
+from lowercheck.report.rewrites import notable_names
 from lowercheck.report.terminal import render_text
 
 MODEL = """
@@ -30,7 +30,7 @@ def test_every_format_gives_the_line_and_leads_with_the_fusion(repo):
     pair = repo.check_one(
         "{targets: [vulkan], models: {ranker: {factory: 'ranker.py:build'}}}", all_passes=True
     )
-    (fusion,) = telling(pair.rewrites)
+    (fusion,) = notable_names(pair.rewrites)
     assert len(pair.rewrites) > 3 and fusion in ("FuseClampPass", "conv2d_with_epilogue")  # from 1.7
     report = repo.report
     for text in (render_text(report), github(render_markdown(report)).text, render_html(report)):

@@ -1,34 +1,11 @@
-import pytest
 from tests.report.samples import RMS_NORM, SCALARS, SELECT, result
 
-from lowercheck.policy.rewrites import kind_of
 from lowercheck.report.rewrites import digest, effect, ranked, story
 from lowercheck.results import Method, Rewrite, Site
 
 REMOVES = {"removed": {"a": 1}}
 REPLACES = REMOVES | {"added": {"b": 1}}
 ROUTINE = Rewrite(name="run_decompositions", stage="edge", **REPLACES)
-
-
-@pytest.mark.parametrize(
-    ("name", "fields", "kind"),
-    [
-        ("Tidy", {"team": True, "stage": "emit"}, "yours"),
-        ("rms_norm", {"kind": "pattern"}, "fusion"),
-        ("FuseBatchNormPass", REMOVES, "fusion"),
-        ("FuseViewCopyTransform", REMOVES, "housekeeping"),
-        ("FuseConstantArgsPass", REMOVES, "housekeeping"),
-        ("DecomposeLstmPass", REPLACES | {"stage": "quantize"}, "decomposition"),
-        ("DecomposeMaxPool2dPass", {"changed": {"arguments": 1}}, "housekeeping"),
-        ("RewriteConvPass", REPLACES, "replacement"),
-        ("run_decompositions", REPLACES, "housekeeping"),
-        ("convert_pt2e", REPLACES, "housekeeping"),
-        ("MemoryFormatOpsPass", REPLACES | {"inside": "to_edge"}, "housekeeping"),
-        ("EdgeToBackendOpsPass", REPLACES | {"stage": "emit"}, "housekeeping"),
-    ],
-)
-def test_kinds(name, fields, kind):
-    assert kind_of(Rewrite(name=name, **fields)) == kind
 
 
 def test_the_teams_own_lead_and_routine_steps_come_last():

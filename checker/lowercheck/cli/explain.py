@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import click
-import msgspec
 
 from lowercheck.cli.options import lowering_options
 from lowercheck.cli.output import wants_color
@@ -16,7 +15,8 @@ from lowercheck.config.load import command_plan, find_config, load_plan
 from lowercheck.config.plan import Pair
 from lowercheck.config.select import select
 from lowercheck.explain.explanation import Explainer
-from lowercheck.explain.text import render
+from lowercheck.explain.terminal import render
+from lowercheck.report.document import render_json
 from lowercheck.results import SCHEMA, Result
 from lowercheck.run.capacity import cores
 from lowercheck.run.engine import Engine
@@ -91,8 +91,7 @@ def command(
             explainer.find_fixes(time_limit, jobs or cores())
     found = explainer.explanations
     if format == "json":
-        document = msgspec.json.encode({"schema": SCHEMA, "explanations": found})
-        sys.stdout.write(msgspec.json.format(document).decode() + "\n")
+        sys.stdout.write(render_json({"schema": SCHEMA, "explanations": found}))
     else:
         shown = plan.path
         with contextlib.suppress(ValueError):  # on another drive

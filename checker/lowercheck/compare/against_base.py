@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lowercheck.compare.base_tree import BaseTree, find_revision, in_base
 from lowercheck.compare.merging import merge
 from lowercheck.compare.pairs import compare
-from lowercheck.compare.programs import aligned
+from lowercheck.compare.programs import under_head_names
 from lowercheck.compare.saved import read_report
 from lowercheck.config.load import command_plan, load_plan
 from lowercheck.config.plan import Pair, Plan
@@ -68,7 +68,7 @@ def _with_commit(
     except (LowercheckError, OSError) as error:
         return Comparison(base=commit, problem=str(error)), []
     not_checked = [pair.name for pair in base_plan.pairs if not is_checked(pair)]
-    base, registered = aligned(
+    base, registered = under_head_names(
         Report(versions=head.versions, results=results, not_checked=not_checked), head, plan
     )
     comparison = compare(
@@ -93,7 +93,7 @@ def _with_saved(saved: Report, label: str, head: Report, plan: Plan) -> tuple[Co
             settings = _by_pair(*in_base(plan.path, saved.commit, lambda tree: _settings(tree, plan)))
         except (LowercheckError, OSError):
             notes.append("the base's config could not be read from git, so only the results were compared")
-    saved, registered = aligned(saved, head, plan)
+    saved, registered = under_head_names(saved, head, plan)
     return compare(saved, head, label=label, source="saved", registered=registered, settings=settings), notes
 
 

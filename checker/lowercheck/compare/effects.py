@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple, get_args
 
-from lowercheck.policy.budgets import EVIDENCE
 from lowercheck.policy.costs import COSTS
-from lowercheck.policy.leftovers import calls_by_op
+from lowercheck.policy.leftovers import calls_by_op, operator_calls
 from lowercheck.policy.phrases import counted, named, tally
-from lowercheck.results import Change, Delta, Leftover, Located, RewriteChange, Trend
+from lowercheck.results import EVIDENCE, Change, Delta, Leftover, Located, RewriteChange, Trend
 
 TRENDS: tuple[Trend, ...] = get_args(Trend)
 
@@ -60,7 +59,7 @@ def _outcomes(change: Change) -> Iterator[Effect]:
     elif problems:
         yield Effect(setback, f"new: {problems}")
     yield from _new_leftovers(change.new_leftovers, setback)
-    if fixed := calls_by_op(one for one in change.fixed_leftovers if one.role != "quantize"):
+    if fixed := operator_calls(change.fixed_leftovers):
         yield Effect("better", f"no longer left over: {tally(fixed)}")
     yield from map(_rewrite, change.rewrites)
     if change.base_numerics and change.head_numerics and "error" not in (before, now):

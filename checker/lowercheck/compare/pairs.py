@@ -4,22 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
+from lowercheck.compare.call_diff import unpaired_leftovers
 from lowercheck.compare.effects import trend_of
-from lowercheck.compare.leftover_diff import unpaired
-from lowercheck.compare.loosening import (
-    expected_of_a_new_pair,
-    loosened,
-    narrowed,
-    narrowed_facts,
-    subject_of,
-)
-from lowercheck.compare.rewrite_diff import rewrite_changes, started
+from lowercheck.compare.loosening import expected_of_a_new_pair, loosened, subject_of
+from lowercheck.compare.narrowing import narrowed, narrowed_facts
+from lowercheck.compare.rewrite_diff import rewrite_changes, rewrites_only_in
 from lowercheck.policy.accepting import follows_neighbour
-from lowercheck.policy.costs import COSTS, evidence_of
+from lowercheck.policy.costs import COSTS
 from lowercheck.policy.findings import findings_of
-from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, pair_name
+from lowercheck.policy.phrases import accepted_calls, known_failure_phrase, operator_in, pair_name
 from lowercheck.policy.settings import Settings
-from lowercheck.results import Change, Comparison, Delta, Finding, Leftover, Quality, Report, Result
+from lowercheck.results import SERIOUS, Change, Comparison, Delta, Finding, Leftover, Quality, Report, Result
 
 _CHANCE_ANSWERS = 2.5  # so that two close calls may flip
 _CHANCE_DECIBELS = 6  # on stand-in data, where any edit may draw other random weights
@@ -54,7 +49,7 @@ def compare(
     for result in comparable:
         name = pair_name(result)
         change = _changed(before[name], result) if name in before else _added(result)
-        old = settings.get(name) if name in before else _forerunner(result, settings, dropped)
+        old = settings.get(name) if name in before else _expected_settings(result, settings, dropped)
         _compare_checks(change, before.get(name), result, old)
         if change != _unchanged(result):
             changes.append(change)
@@ -75,7 +70,7 @@ def _unchanged(head: Result) -> Change:
 
 
 def _added(head: Result) -> Change:
-    _, new = unpaired([], head.leftovers)
+    _, new = unpaired_leftovers([], head.leftovers)
     change = Change(model=head.model, target=head.target, kind="added", head_status=head.status)
     change.new_leftovers, change.new_findings = new, _new_findings([], head)
     return change
@@ -84,21 +79,21 @@ def _added(head: Result) -> Change:
 def _changed(base: Result, head: Result) -> Change:
     change = _unchanged(head)
     change.base_status = base.status
-    fixed, new = unpaired(base.leftovers, head.leftovers)
+    fixed, new = unpaired_leftovers(base.leftovers, head.leftovers)
     if base.partitions is not None:
         change.new_leftovers = new
     if head.partitions is not None:
         change.fixed_leftovers = fixed
     if base.error is None:
-        change.rewrites_started = started(base, head)
+        change.rewrites_started = rewrites_only_in(head, base)
     if head.error is None:
-        change.rewrites_stopped = started(head, base)
+        change.rewrites_stopped = rewrites_only_in(base, head)
     if not (base.error or head.error):
         change.rewrites = list(rewrite_changes(base, head))
     if base.numerics.status != head.numerics.status:
         change.base_numerics, change.head_numerics = base.numerics.status, head.numerics.status
-    evidence = evidence_of(base), evidence_of(head)
-    finished = not any(one.error or one.numerics.status == "failed" for one in (base, head))
+    evidence = base.numerics.recorded_evidence, head.numerics.recorded_evidence
+    finished = not (base.did_not_finish or head.did_not_finish)
     if finished and None not in evidence and evidence[0] != evidence[1]:
         change.base_evidence, change.head_evidence = evidence
     change.new_findings = _new_findings(findings_of(base), head)
@@ -106,11 +101,11 @@ def _changed(base: Result, head: Result) -> Change:
         if (then := cost.of(base)) is not None and (now := cost.of(head)) is not None and then != now:
             change.deltas[key] = Delta(base=then, head=now)
     if base.numerics.quality and head.numerics.quality:
-        _qualify(change.deltas, base.numerics.quality, head.numerics.quality)
+        _add_noise_margins(change.deltas, base.numerics.quality, head.numerics.quality)
     return change
 
 
-def _qualify(deltas: dict[str, Delta], base: Quality, head: Quality) -> None:
+def _add_noise_margins(deltas: dict[str, Delta], base: Quality, head: Quality) -> None:
     """Figures on quality depend on the data and on what the outputs mean."""
     is_realistic = base.is_realistic or head.is_realistic
     if not is_realistic or min(base.centred_snr or 0, head.centred_snr or 0) >= _ONLY_CLOSE_CALLS:
@@ -127,7 +122,7 @@ def _qualify(deltas: dict[str, Delta], base: Quality, head: Quality) -> None:
 def _new_findings(base: list[Finding], head: Result) -> dict[str, str]:
     """Leftovers are compared call by call instead."""
     before, now = (
-        [one for one in side if one.level in ("error", "warning", "known") and not one.leftovers]
+        [one for one in side if one.level in SERIOUS and not one.leftovers]
         for side in (base, findings_of(head))
     )
     more = Counter(one.kind for one in now) - Counter(one.kind for one in before)
@@ -143,7 +138,7 @@ def _compare_checks(change: Change, base: Result | None, head: Result, old: Sett
     change.newly_accepted, change.narrowed = list(dict.fromkeys(accepted)), list(dict.fromkeys(less))
 
 
-def _forerunner(head: Result, settings: Mapping[str, Settings], dropped: Sequence[str]) -> Settings:
+def _expected_settings(head: Result, settings: Mapping[str, Settings], dropped: Sequence[str]) -> Settings:
     """What an added pair is held against: the pair that it was renamed from, or else the usual settings."""
     own = head.settings or {}
     usual = expected_of_a_new_pair(own, settings.values())
@@ -153,12 +148,12 @@ def _forerunner(head: Result, settings: Mapping[str, Settings], dropped: Sequenc
 
 def _newly_accepted(base: Result | None, head: Result) -> Iterator[str]:
     """What the results show, which needs no config from the base."""
-    _, new = unpaired(_accepted(base) if base else [], _accepted(head))
+    _, new = unpaired_leftovers(_accepted(base) if base else [], _accepted(head))
     calls: Counter[tuple[str, str, str]] = Counter()
     for leftover in new:
         calls[leftover.op, leftover.module, leftover.accepted_by or "allow"] += leftover.count
     for (op, module, by), count in sorted(calls.items()):
-        yield accepted_calls(count, op, module, by)
+        yield accepted_calls(count, operator_in(op, module), by)
     if head.known_failure is not None and (base is None or base.known_failure is None):
         yield known_failure_phrase(head.known_failure)
 

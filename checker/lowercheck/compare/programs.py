@@ -8,7 +8,7 @@ from lowercheck.policy.programs import counterparts, with_programs
 from lowercheck.results import Report
 
 
-def aligned(base: Report, head: Report, plan: Plan) -> tuple[Report, list[str]]:
+def under_head_names(base: Report, head: Report, plan: Plan) -> tuple[Report, list[str]]:
     """The base under the head's names, and the names that the head's `plan` registers."""
     results, not_checked = list(base.results), list(base.not_checked)
     for model in dict.fromkeys(one.model for one in head.results):

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
+from lowercheck.compare.call_diff import unpaired_sites
 from lowercheck.policy.rewrites import kind_of, times_applied
 from lowercheck.results import Result, Rewrite, RewriteChange, Site
 
 
 def rewrite_changes(base: Result, head: Result) -> Iterator[RewriteChange]:
     """A count that falls is worse only if its operators are still there: a model may just have shrunk."""
-    before, now = _wanted(base), _wanted(head)
+    before, now = _fusions_and_own_passes(base), _fusions_and_own_passes(head)
     known = bool(base.final_ops and head.final_ops)
     survivors = _unfused(base), _unfused(head)
     for name, rewrites in (now | before).items():
@@ -30,13 +29,12 @@ def rewrite_changes(base: Result, head: Result) -> Iterator[RewriteChange]:
         yield change
 
 
-def started(base: Result, head: Result) -> list[str]:
-    """The names of the rewrites that only `head` has."""
-    known = {rewrite.name for rewrite in base.rewrites}
-    return list(dict.fromkeys(rewrite.name for rewrite in head.rewrites if rewrite.name not in known))
+def rewrites_only_in(result: Result, other: Result) -> list[str]:
+    known = {rewrite.name for rewrite in other.rewrites}
+    return list(dict.fromkeys(rewrite.name for rewrite in result.rewrites if rewrite.name not in known))
 
 
-def _wanted(result: Result) -> dict[str, list[Rewrite]]:
+def _fusions_and_own_passes(result: Result) -> dict[str, list[Rewrite]]:
     wanted: dict[str, list[Rewrite]] = {}
     for rewrite in result.rewrites:
         if kind_of(rewrite) in ("fusion", "yours"):
@@ -56,18 +54,5 @@ def _unfused(result: Result) -> Counter[str]:
 
 
 def _new_sites(base: Result, head: Result, op: str) -> list[Site]:
-    """Lines are paired by their text, since they may have moved."""
-
-    def line(site: Site) -> object:
-        return site.code, site.library_file, site.library_line
-
-    spare: Counter[object] = Counter()
-    for site in base.final_ops:
-        spare[line(site)] += site.count if site.op == op else 0
-    found = []
-    for site in (one for one in head.final_ops if one.op == op):
-        paired = min(site.count, spare[line(site)])
-        spare[line(site)] -= paired
-        if site.file and site.count > paired:
-            found.append(replace(site, count=site.count - paired))
-    return sorted(found, key=lambda site: -site.count)
+    _, new = unpaired_sites(base.final_ops, head.final_ops)
+    return sorted((site for site in new if site.op == op and site.file), key=lambda site: -site.count)

@@ -11,7 +11,7 @@ from lowercheck.config.plan import Pair, Plan
 from lowercheck.errors import LowercheckError
 from lowercheck.explain import outcome, passes, repro
 from lowercheck.explain.fixes import Fixes, find_fixes
-from lowercheck.explain.paste import Config
+from lowercheck.explain.paste import ConfigText
 from lowercheck.explain.script_changes import Suggestion, suggestions
 from lowercheck.jobs import Extras, Reproduction
 from lowercheck.policy.baseline_file import read_baseline
@@ -65,13 +65,13 @@ class Explainer:
 
         for pair, found in self._each:
             if pair.source.command:
-                if any(outcome.faults(pair, found.result)):
+                if any(outcome.problems(pair, found.result)):
                     found.fixes, found.suggestions = Fixes(), suggestions(pair, found.result)
             elif found.result.error and found.result.error.stage == "load":
                 found.fixes = Fixes()
-            elif any(outcome.faults(pair, found.result)):
+            elif any(outcome.problems(pair, found.result)):
                 found.fixes = find_fixes(
-                    Config(self._plan), pair, found.result, lower, seconds=seconds, at_once=at_once
+                    ConfigText(self._plan), pair, found.result, lower, seconds=seconds, at_once=at_once
                 )
 
     def diff_pass(self, typed: str) -> None:
@@ -93,16 +93,12 @@ class Explainer:
             )
 
     def reproduce(self, folder: Path, *, weights: bool, seconds: float) -> None:
-        failing = [pair.name for pair, found in self._each if repro.obstacle(found.result) is None]
-        folders = {
-            pair.name: folder / pair.target if len(failing) > 1 else folder
-            for pair, _ in self._each
-            if pair.name in failing
-        }
+        failing = [pair for pair, found in self._each if not repro.why_not_reproducible(found.result)]
+        folders = {pair.name: folder / pair.target if len(failing) > 1 else folder for pair in failing}
         for place in folders.values():
             repro.check_vacant(place)
         for pair, found in self._each:
-            if problem := repro.obstacle(found.result):
+            if problem := repro.why_not_reproducible(found.result):
                 found.reproduction = Reproduction(problem=problem)
                 continue
             self._tell(f"{pair.name}: shrinking the graph, for up to {seconds:g} s")

@@ -6,33 +6,33 @@ from typing import NamedTuple
 
 from lowercheck.config.plan import Pair
 from lowercheck.policy.accepting import can_run
-from lowercheck.policy.budgets import EVIDENCE
-from lowercheck.policy.costs import evidence_of
+from lowercheck.policy.expectations import lost_expectations
 from lowercheck.policy.failures import faults_of
 from lowercheck.policy.findings import findings_of
+from lowercheck.policy.leftovers import operator_calls
 from lowercheck.policy.phrases import counted, listed, one_line, size
 from lowercheck.report.summary import PROOFS
-from lowercheck.results import Edit, Leftover, Refusal, Result
+from lowercheck.results import EVIDENCE, Edit, Leftover, Refusal, Result
 
 _ROUNDING = 1e-2  # of the peak; half precision can move a sum this far when its order changes
 _THOROUGHNESS = {"skipped": 0, "failed": 2, "partial": 1, "match": 2, "mismatch": 2}
 
 
-class Faults(NamedTuple):
+class Problems(NamedTuple):
     """What is wrong with a pair, the gravest first, so that less is better."""
 
     crash: bool
-    mismatch: int  # faults of the program: wrong numbers, or a run that failed
+    faults: int  # wrong numbers, or a run that failed
     unloadable: int
     refused: int
     leftovers: int
     findings: int
 
 
-def faults(pair: Pair, result: Result) -> Faults:
-    return Faults(
+def problems(pair: Pair, result: Result) -> Problems:
+    return Problems(
         crash=result.error is not None,
-        mismatch=len(faults_of(result)),
+        faults=len(faults_of(result)),
         unloadable=len(_without_kernel(pair, result)),
         refused=sum(refusal.count for refusal in result.refused),
         leftovers=_calls(leftover for leftover in result.leftovers if not leftover.accepted),
@@ -56,17 +56,14 @@ def objection(pair: Pair, before: Result, after: Result) -> str | None:
         return "the numbers are still wrong" if after.numerics.status == "mismatch" else "the run still fails"
     if missing := _without_kernel(pair, after):
         return f"the program would not load: there is no CPU kernel for {listed(missing)}"
-    old, new = faults(pair, before), faults(pair, after)
+    old, new = problems(pair, before), problems(pair, after)
     if new.refused > old.refused:
         return f"the delegate then holds {listed(one.op for one in after.refused)}, which the backend refuses"
     if new >= old:
         return "no change" if symptoms(before) == symptoms(after) else f"no better: {_counts(before, after)}"
     if _is_less_checked(before, after):
         return f"less of the numbers could be checked: {after.numerics.reason}"
-    lost = {one.message for one in after.findings if one.level == "error" and one.kind == "expect"}
-    if lost := lost - {one.message for one in before.findings}:
-        return min(lost)
-    return None
+    return min((lost.message for lost in lost_expectations(before, after, pair.policy.expect)), default=None)
 
 
 def is_inapplicable(result: Result) -> bool:
@@ -86,7 +83,7 @@ def symptoms(result: Result) -> object:
 
 
 def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
-    old, new = faults(pair, before), faults(pair, after)
+    old, new = problems(pair, before), problems(pair, after)
     if old.crash:
         yield f"it lowers, with {counted(_calls(after.leftovers), 'leftover')}"
         yield counted(after.partitions or 0, "partition")
@@ -101,23 +98,27 @@ def effect(pair: Pair, before: Result, after: Result) -> Iterator[str]:
         if size(before.pte_bytes or 0) != size(after.pte_bytes or 0):
             yield f"{size(before.pte_bytes or 0)} to {size(after.pte_bytes or 0)}"
     numerics = after.numerics
-    if numerics.status in ("match", "partial"):
+    if numerics.matches:
         partly = " where they were checked" if numerics.status == "partial" else ""
-        subject = "the numbers match" if after.edited_by is None else "the numbers match the edited model's"
-        yield f"{subject}{partly} ({PROOFS[evidence_of(after)]})"
+        subject = (
+            "the numbers match" if after.output_shift is None else "the numbers match the edited model's"
+        )
+        yield f"{subject}{partly} ({PROOFS[after.numerics.recorded_evidence]})"
     elif numerics.status == "skipped":
         yield f"the numbers were not checked: {numerics.reason}"
 
 
 def changes_numbers(edits: Sequence[Edit], after: Result) -> bool:
     """Outputs that stay the same on the example inputs may move on others."""
-    return not all(edit.is_exact for edit in edits) or (after.edited_by or 0) > _ROUNDING
+    return not all(edit.is_exact for edit in edits) or (after.output_shift or 0) > _ROUNDING
 
 
 def edited_numbers(edits: Sequence[Edit], after: Result) -> str:
     if not changes_numbers(edits, after):
         return "none to the numbers: the edited model gave the same outputs" if edits else ""
-    moved = f"outputs move by up to {100 * (after.edited_by or 0):.2g}% of their peak on the example inputs"
+    moved = (
+        f"outputs move by up to {100 * (after.output_shift or 0):.2g}% of their peak on the example inputs"
+    )
     return f"it changes the model's numbers, so evaluate it again, or retrain: {moved}"
 
 
@@ -135,9 +136,8 @@ def new_kernels(before: Result, after: Result) -> list[str]:
     return [f"the app must link kernels beyond the portable ones for {added}"] if added else []
 
 
-def remaining(result: Result) -> list[str]:
-    """Why the pair still fails."""
-    left = [one.op for one in result.leftovers if not one.accepted and one.role != "quantize"]
+def why_it_still_fails(result: Result) -> list[str]:
+    left = operator_calls(one for one in result.leftovers if not one.accepted)
     others = (one for one in findings_of(result) if one.level == "error" and not one.leftovers)
     return [*([f"{listed(left)} on the CPU"] if left else []), *(finding.message for finding in others)]
 
@@ -150,8 +150,7 @@ def _counts(before: Result, after: Result) -> str:
 
 
 def _calls(leftovers: Iterable[Leftover]) -> int:
-    """As the report's table counts them."""
-    return sum(leftover.count for leftover in leftovers if leftover.role != "quantize")
+    return operator_calls(leftovers).total()
 
 
 def _without_kernel(pair: Pair, result: Result) -> list[str]:

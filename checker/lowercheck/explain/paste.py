@@ -45,8 +45,8 @@ def merged(below: Settings, above: Settings, *, adding: bool = True) -> Settings
     return result
 
 
-class Config:
-    """A config's text. Nothing here writes to its file."""
+class ConfigText:
+    """Nothing here writes to the config's file."""
 
     def __init__(self, plan: Plan) -> None:
         content = plan.path.read_bytes()
@@ -67,12 +67,18 @@ class Config:
             except ConfigError as error:
                 problem = error
                 continue
-            if _meaning(pairs, pair) == _meaning(self._plan.pairs, pair):
+            if _what_must_stay(pairs, pair) == _what_must_stay(self._plan.pairs, pair):
                 return paste, next(one for one in pairs if one.name == pair.name)
         raise problem
 
     def _pastes(
-        self, node: Any, old: Settings, change: Settings, start: int, end: int, key: Any = None
+        self,
+        node: yaml.Node,
+        old: Settings,
+        change: Settings,
+        start: int,
+        end: int,
+        key: yaml.Node | None = None,
     ) -> Iterator[Paste]:
         """The smallest first. `node` is the value of `key`, on the lines from `start` to `end`."""
         new = merged(old, change)
@@ -105,8 +111,8 @@ def _dumped(values: Settings, indent: int) -> list[str]:
     return [" " * indent + line for line in dumped(values).splitlines()]
 
 
-def _meaning(pairs: tuple[Pair, ...], changed: Pair) -> Any:
-    """All that a paste must leave alone, which the numbers of lines are not."""
+def _what_must_stay(pairs: tuple[Pair, ...], changed: Pair) -> object:
+    """All but the numbers of lines, and the pipeline of the pair that is to change."""
     values = msgspec.to_builtins(pairs)
     for pair, value in zip(pairs, values, strict=True):
         for entry in (value, *value["policy"]["allow"], *value["policy"]["known_failures"]):

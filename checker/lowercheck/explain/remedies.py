@@ -90,7 +90,7 @@ def _nearby_arguments(pair: Pair, result: Result) -> Iterator[Offer]:
     if result.numerics.faults:  # an edited graph stands in for the model, which would hide some of these
         return
     places = {(one.file, one.line) for one in (*troubles(result), result.error) if one}
-    for edit in sorted(result.nearby, key=lambda edit: not edit.is_exact):
+    for edit in sorted(result.candidate_edits, key=lambda edit: not edit.is_exact):
         if (edit.file, edit.line) in places:
             title = f"{_spelt(edit)} at {at_line(edit.file or '', edit.line)}"
             yield Offer(title=title, settings={}, cost="", edit=edit)

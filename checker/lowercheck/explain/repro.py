@@ -24,8 +24,7 @@ _WITHOUT_LOWERCHECK = (
 )
 
 
-def obstacle(result: Result) -> str | None:
-    """Why this result cannot have a reproducer."""
+def why_not_reproducible(result: Result) -> str | None:
     if result.program:
         return "a command's recipe is not known; register the model to shrink its failure"
     if not result.error:
@@ -62,17 +61,14 @@ def reproduce(
         made = msgspec.json.decode((draft / Reproduction.FILE).read_bytes(), type=Reproduction)
         if (script := draft / Reproduction.SCRIPT).exists():
             script.write_text(mask(script.read_text(encoding="utf-8")), encoding="utf-8")
-        made.problem = made.problem or _run(draft, made, timeout)
+        made.problem = made.problem or _problem_when_run(draft, made, timeout)
         made.problem = made.problem and mask(made.problem)
-        if made.problem is None:
-            made.files = [_deliver(draft / name, folder) for name in made.files]
-        else:
-            made.files = []
+        made.files = [_deliver(draft / name, folder) for name in made.files if made.problem is None]
         return made
 
 
-def _run(draft: Path, made: Reproduction, timeout: float) -> str | None:
-    """What is wrong with the script, if it does not fail as the worker's own lowering did."""
+def _problem_when_run(draft: Path, made: Reproduction, timeout: float) -> str | None:
+    """It must fail as the worker's own lowering did."""
     try:
         run = subprocess.run(
             [sys.executable, "-P", "-c", _WITHOUT_LOWERCHECK, Reproduction.SCRIPT],

@@ -1,12 +1,12 @@
 """Remedies as changes to a team's export script. None is tried: that would overwrite the script's files."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
 from lowercheck.backends.remedy import troubles
 from lowercheck.config.plan import Pair
+from lowercheck.explain.paste import Settings
 from lowercheck.explain.remedies import remedies
 from lowercheck.results import Result
 
@@ -41,7 +41,7 @@ def suggestions(pair: Pair, result: Result) -> list[Suggestion]:
     ]
 
 
-def _changes(settings: dict[str, Any]) -> Iterator[str]:
+def _changes(settings: Settings) -> Iterator[str]:
     for group, values in settings.items():
         if group == "passes":
             for module, _, name in (reference.partition(":") for reference in values):

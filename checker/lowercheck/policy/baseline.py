@@ -7,7 +7,7 @@ from lowercheck.config.plan import Plan, Policy
 from lowercheck.policy.accepting import accept, can_run, follows_neighbour
 from lowercheck.policy.failures import faults_of
 from lowercheck.policy.phrases import calls_of, counted, no_kernel, pair_name
-from lowercheck.policy.programs import following, with_programs
+from lowercheck.policy.programs import with_current_names, with_programs
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.results import Leftover, Result
 
@@ -18,7 +18,7 @@ def updated(baseline: Baseline, plan: Plan, facts: Sequence[Result]) -> tuple[Ba
     `plan` is the whole config's. Pairs that are not in `facts` keep their entries, unless they are no
     longer registered. A pair that crashed can gain entries but loses none.
     """
-    plan, baseline = with_programs(plan, facts), following(baseline, facts)
+    plan, baseline = with_programs(plan, facts), with_current_names(baseline, facts)
     policies = {pair.name: pair.policy for pair in plan.pairs}
     pairs = {
         name: record for name, record in baseline.pairs.items() if name in policies or plan.registers(name)

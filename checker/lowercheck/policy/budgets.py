@@ -1,12 +1,12 @@
 """Limits on a pair's costs, and the least evidence that passes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from lowercheck.backends import BACKENDS
 from lowercheck.config.plan import Pair
 from lowercheck.policy.costs import COSTS
-from lowercheck.results import Evidence, Finding, Result
+from lowercheck.results import EVIDENCE, Evidence, Finding, Result
 
 
 class Budget(NamedTuple):
@@ -26,7 +26,6 @@ BUDGETS = (
     Budget("sram", "sram_bytes", "Vela estimates {:,} bytes of SRAM", "too much SRAM", estimated=True),
     Budget("cycles", "cycles", "Vela estimates {:,} cycles", "too many cycles", estimated=True),
 )
-EVIDENCE = get_args(Evidence)
 _HAS = {
     "none": "nothing was compared with the model",
     "graph": "only the rewritten graph was compared with the model",
@@ -58,7 +57,7 @@ def evidence_findings(result: Result, required: Evidence) -> Iterator[Finding]:
     numerics = result.numerics
     if EVIDENCE.index(numerics.evidence) >= EVIDENCE.index(required):
         return
-    if result.error or numerics.status == "failed":  # which is a finding of its own
+    if result.did_not_finish:
         yield Finding(level="note", kind="evidence", message=f"`require: {required}` was not met")
         return
     why = f": {numerics.reason}" if numerics.reason and numerics.status != "mismatch" else ""

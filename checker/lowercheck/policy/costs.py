@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lowercheck.policy.phrases import size
-from lowercheck.results import Evidence, Quality, Result, Trend
+from lowercheck.results import Quality, Result, Trend
 
 
 class Cost(NamedTuple):
@@ -64,10 +64,3 @@ COSTS = {
     "pte_bytes": Cost("program size", lambda result: result.pte_bytes, least=1024),
     "boundary_bytes": Cost("boundary traffic", boundary_bytes, least=64),
 }
-
-
-def evidence_of(result: Result) -> Evidence | None:
-    """None for results from before evidence was recorded: they compared numbers, and do not say how."""
-    numerics = result.numerics
-    unrecorded = numerics.evidence == "none" and numerics.status in ("match", "partial", "mismatch")
-    return None if unrecorded else numerics.evidence

@@ -6,18 +6,15 @@ from fnmatch import fnmatchcase
 from lowercheck.config.plan import Expect
 from lowercheck.policy.phrases import counted, nearest_hint
 from lowercheck.policy.rewrites import times_applied
-from lowercheck.results import Finding, Result
+from lowercheck.results import Finding, Result, Rewrite
 
 
 def expectation_findings(result: Result, expect: Sequence[Expect]) -> Iterator[Finding]:
-    # A change is credited to the innermost pass, but the pass that called it made the change too.
-    credited = [({one.name, one.inside or one.name}, times_applied(one)) for one in result.rewrites]
     for entry in dict.fromkeys(expect):
-        name = entry.name
-        count = sum(times for names, times in credited if any(fnmatchcase(one, name) for one in names))
+        name, count = entry.name, _times_happened(result, entry)
         if count >= entry.count:
             continue
-        if result.error and result.error.stage != "emit":
+        if _was_cut_short(result):
             message = f"the expected rewrite {name} was not checked: the pair crashed before it happened"
             yield Finding(level="note", kind="expect", message=message)
             continue
@@ -27,6 +24,29 @@ def expectation_findings(result: Result, expect: Sequence[Expect]) -> Iterator[F
         elif name in ran:
             outcome = "did not happen: it ran but changed nothing"
         else:
-            outcome = "did not happen" + nearest_hint(name, ran.union(*(names for names, _ in credited)))
+            outcome = "did not happen" + nearest_hint(name, ran.union(*map(_credited, result.rewrites)))
         message = f"the expected rewrite {name} {outcome}"
         yield Finding(level="error", kind="expect", message=message, brief={"missing rewrite": 0})
+
+
+def lost_expectations(before: Result, after: Result, expect: Sequence[Expect]) -> Iterator[Finding]:
+    """Those that `after` misses, unless `before` is known to have done no better."""
+    for entry in expect:
+        if _was_cut_short(before) or _times_happened(after, entry) < _times_happened(before, entry):
+            yield from expectation_findings(after, [entry])
+
+
+def _times_happened(result: Result, entry: Expect) -> int:
+    matching = (
+        one for one in result.rewrites if any(fnmatchcase(name, entry.name) for name in _credited(one))
+    )
+    return sum(map(times_applied, matching))
+
+
+def _credited(rewrite: Rewrite) -> set[str]:
+    """A change is recorded under the innermost pass, but the pass that called it made the change too."""
+    return {rewrite.name, rewrite.inside or rewrite.name}
+
+
+def _was_cut_short(result: Result) -> bool:
+    return result.error is not None and result.error.stage != "emit"

@@ -52,7 +52,7 @@ def failure_findings(result: Result) -> Iterator[Finding]:
         yield finding
 
 
-def library(place: Located) -> list[Detail]:
+def library_line(place: Located) -> list[Detail]:
     if place.library_file is None:
         return []
     return [Detail("library", named(at_line(place.library_file, place.library_line)))]
@@ -68,7 +68,7 @@ def _crash(error: Crash) -> Finding:
         place=error,
         why=[Detail("why", named(error.type) + (f": {one_line(first)}" if first else ""))],
         excerpt=excerpt,
-        details=library(error),
+        details=library_line(error),
         logs=[Detail("log", f"`{error.log}`")] if error.log else [],  # never shortened: it is to be opened
         explainable=error.stage not in ("load", "command", "export"),  # those leave no graph to work on
     )
@@ -90,7 +90,7 @@ def _fault(fault: Fault) -> Finding:
         place=fault,
         why=[Detail(label, text) for label, text in why.items() if text],
         excerpt=excerpt,
-        details=library(fault),
+        details=library_line(fault),
         explainable=True,
     )
 

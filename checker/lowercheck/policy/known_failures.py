@@ -46,9 +46,7 @@ def no_longer_happens(entry: KnownFailure, result: Result) -> bool:
     """Whether the pair got past the point where the entry says that it fails."""
     if entry.stage == "numerics":
         numerics = result.numerics
-        return numerics.status in ("match", "partial") and not any(
-            _fits_fault(entry, warning) for warning in numerics.warnings
-        )
+        return numerics.matches and not any(_fits_fault(entry, warning) for warning in numerics.warnings)
     return result.error is None or _STAGES.index(result.error.stage) > _STAGES.index(entry.stage)
 
 

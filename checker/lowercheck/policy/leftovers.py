@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lowercheck.policy.failures import library
+from lowercheck.policy.failures import library_line
 from lowercheck.policy.phrases import counted, listed, named, tally, times
 from lowercheck.results import Detail, Finding, Leftover, Refusal, Result
 
+KERNEL = "kernel"  # the label of what the app must link, which matters even if the leftover is accepted
 _MOST_SITES = 6
 _IN_A_LINE = {
     "tensors": "({})",
@@ -30,7 +31,7 @@ class Group(NamedTuple):
     members: list[Leftover]  # every leftover is a member of exactly one group
 
     @property
-    def own(self) -> list[Leftover]:
+    def own_causes(self) -> list[Leftover]:
         """The causes that are members too."""
         return [cause for cause in self.causes if cause.accepted == self.accepted]
 
@@ -68,6 +69,11 @@ def calls_by_op(leftovers: Iterable[Leftover]) -> Counter[str]:
     return calls
 
 
+def operator_calls(leftovers: Iterable[Leftover]) -> Counter[str]:
+    """As reports count leftovers: without quantise nodes."""
+    return calls_by_op(leftover for leftover in leftovers if leftover.role != "quantize")
+
+
 def _refusal(refusals: list[Refusal]) -> Finding:
     first = refusals[0]
     count = sum(refusal.count for refusal in refusals)
@@ -96,7 +102,7 @@ def _leftovers(group: Group) -> Finding:
         details.append(Detail("drags", f"{knock_ons.total():,} more with it: {tally(knock_ons)}"))
     if nodes := calls_by_op(group.followers("quantize")).total():
         details.append(Detail("adds", f"{counted(nodes, 'quantise or dequantise node')} around it"))
-    calls = sum(one.count for one in group.members if one.role != "quantize")
+    calls = operator_calls(group.members).total()
     unloadable = any(one.kernel == "none" and one.taken_by is None for one in group.members)
     return Finding(
         level="accepted" if group.accepted else "error",
@@ -112,14 +118,14 @@ def _leftovers(group: Group) -> Finding:
 
 
 def _leftover_title(group: Group) -> str:
-    calls = calls_by_op(group.own or group.members)
+    calls = calls_by_op(group.own_causes or group.members)
     what = _calls_of(*calls.most_common()[0]) if len(calls) == 1 else f"{calls.total():,} operators"
     one = calls.total() == 1
-    if taker := (group.own or group.members)[0].taken_by:
+    if taker := (group.own_causes or group.members)[0].taken_by:
         title = f"{what} {'falls' if one else 'fall'} back to {named(taker)}"
     else:
         title = f"{what} {'stays' if one else 'stay'} on the CPU"
-    if group.own:
+    if group.own_causes:
         return title if len(calls) == 1 else f"{title}: {tally(calls, 3)}"
     causes = listed((named(cause.op) for cause in group.causes), 3)
     return f"{title} because of {'the accepted ' if group.causes[0].accepted else ''}{causes}"
@@ -133,13 +139,13 @@ def _kernels(group: Group) -> Iterator[Detail]:
     on_cpu = [member for member in group.members if member.taken_by is None]
     if missing := listed(named(member.op) for member in on_cpu if member.kernel == "none"):
         unless = " unless you link one" if group.accepted else ""
-        yield Detail("kernel", f"the program will not load{unless}: there is no CPU kernel for {missing}")
+        yield Detail(KERNEL, f"the program will not load{unless}: there is no CPU kernel for {missing}")
     # Every quantised program needs the kernels of its quantise nodes, so they are no news.
     special = [member for member in on_cpu if member.kernel == "other" and member.role != "quantize"]
     for name in dict.fromkeys(member.kernel_library for member in special):
         ops = listed(named(member.op) for member in special if member.kernel_library == name)
         needed = f"ExecuTorch's {named(name)} kernels" if name else "kernels beyond the portable ones"
-        yield Detail("kernel", f"the app must link {needed} for {ops}")
+        yield Detail(KERNEL, f"the app must link {needed} for {ops}")
 
 
 def _acceptance(group: Group) -> Iterator[Detail]:
@@ -159,7 +165,7 @@ def _site(calls: Sequence[Leftover | Refusal]) -> list[Detail]:
         Detail("from", listed(named(leftover.call) for leftover in leftovers if leftover.call)),
         Detail("module", listed((named(call.module) for call in calls if call.module), 3)),
         Detail("method", "" if set(methods) == {"forward"} else listed(map(named, methods))),
-        *library(calls[0]),
+        *library_line(calls[0]),
     ]
     return [detail for detail in details if detail.text]
 

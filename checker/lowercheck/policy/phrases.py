@@ -69,8 +69,8 @@ def calls_of(count: int, op: str, module: str) -> str:
     return f"{counted(count, 'call')} of {operator_in(op, module)}"
 
 
-def accepted_calls(count: int, op: str, module: str, by: str) -> str:
-    return f"{calls_of(count, op, module)}, by {'the baseline' if by == 'baseline' else '`allow`'}"
+def accepted_calls(count: int, what: str, by: str) -> str:
+    return f"{counted(count, 'call')} of {what}, by {'the baseline' if by == 'baseline' else '`allow`'}"
 
 
 def known_failure_phrase(reason: str) -> str:

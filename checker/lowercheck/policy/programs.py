@@ -72,8 +72,9 @@ def with_targets(facts: Sequence[Result], targets: Sequence[str]) -> list[Result
         target: [one for one in facts if covers(folded(target), folded(one.target))] for target in targets
     }
     if any(one.program for one in facts) and not any(one.program and one.error for one in facts):
-        for target in (target for target, named in found.items() if not named):
-            raise LowercheckError(unknown("target", target, dict.fromkeys(one.target for one in facts)))
+        for target, named in found.items():
+            if not named:
+                raise LowercheckError(unknown("target", target, dict.fromkeys(one.target for one in facts)))
     wanted = {id(one) for named in found.values() for one in named}
     return [one for one in facts if not (targets and one.program) or one.error or id(one) in wanted]
 
@@ -107,8 +108,7 @@ def counterparts(old: Files, new: Files) -> dict[str, str]:
     return found
 
 
-def following(baseline: Baseline, facts: Sequence[Result]) -> Baseline:
-    """With each program's entry under the name that it has today."""
+def with_current_names(baseline: Baseline, facts: Sequence[Result]) -> Baseline:
     renamed = {}
     for model, program in {fact.model: fact.program for fact in facts if fact.program}.items():
         if not any(fact.error for fact in facts if fact.model == model):

@@ -27,7 +27,7 @@ def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
             yield _not_measured(key, result)
         elif limit is not None and value is not None and value < limit:
             missed.append(f"{figure.format(value)}, under the `{key}` of {limit:g}")
-    noise = _noise(quality, policy)
+    noise = _why_under_the_floor(quality, policy)
     if noise and quality.is_realistic:
         yield _finding(quality, "quantisation leaves mostly noise", "mostly noise", [noise, *missed])
     elif missed:
@@ -41,8 +41,7 @@ def quality_findings(result: Result, policy: Policy) -> Iterator[Finding]:
         yield from (Finding(level="note", kind="range", message=text) for text in _ranges(quality))
 
 
-def _noise(quality: Quality, policy: Policy) -> str | None:
-    """Why the default floor is missed."""
+def _why_under_the_floor(quality: Quality, policy: Policy) -> str | None:
     centred = quality.centred_snr
     if centred is None or not quality.quantized or policy.min_snr is not None:
         return None
@@ -58,8 +57,7 @@ def agreement(quality: Quality) -> str:
     return f"the top class agrees in {quality.agreeing:,} of {quality.answers:,}"
 
 
-def described(quality: Quality) -> str:
-    """Against the float model."""
+def against_float_model(quality: Quality) -> str:
     figures = [
         "" if quality.snr is None else f"{quality.output} has {quality.snr:.1f} dB of signal to noise",
         agreement(quality) if quality.has_scores else "",
@@ -80,7 +78,7 @@ def _finding(quality: Quality, title: str, brief: str, missed: list[str]) -> Fin
         fix += " If the example inputs are not typical, add `samples`."
     why = [Detail("why", text) for text in missed]
     details = {
-        "measured": described(quality),
+        "measured": against_float_model(quality),
         "loses most": worst_layers(quality),
         "fix": fix if quality.quantized else "",
     }
@@ -96,7 +94,7 @@ def _finding(quality: Quality, title: str, brief: str, missed: list[str]) -> Fin
 
 def _not_measured(key: str, result: Result) -> Finding:
     numerics = result.numerics
-    if result.error or numerics.status == "failed":  # which is a finding of its own
+    if result.did_not_finish:
         return Finding(level="note", kind="quality", message=f"`{key}` was not checked: the pair did not run")
     why = "the model has no output of that kind"
     if not (numerics.quality and numerics.quality.calls):

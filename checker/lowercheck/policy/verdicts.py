@@ -11,7 +11,7 @@ from lowercheck.policy.expectations import expectation_findings
 from lowercheck.policy.findings import status_of
 from lowercheck.policy.known_failures import excused
 from lowercheck.policy.phrases import no_kernel, pair_name
-from lowercheck.policy.programs import absent_programs, following, with_programs
+from lowercheck.policy.programs import absent_programs, with_current_names, with_programs
 from lowercheck.policy.quality import quality_findings
 from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.policy.settings import settings_of
@@ -25,7 +25,7 @@ def judge(plan: Plan, facts: Sequence[Result], baseline: Baseline) -> tuple[list
     `plan` is the whole config's, even when `facts` covers only some of its pairs.
     """
     facts = [replace(fact, findings=[*fact.findings, *absent_programs(plan, fact)]) for fact in facts]
-    plan, baseline = with_programs(plan, facts), following(baseline, facts)
+    plan, baseline = with_programs(plan, facts), with_current_names(baseline, facts)
     pairs = {pair.name: pair for pair in plan.pairs}
     results = []
     spare = {}

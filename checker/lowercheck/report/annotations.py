@@ -34,12 +34,8 @@ def _annotation(command: str, finding: Diagnostic, config: str) -> str:
         "line": str(place.line) if file and place and place.line else "",
         "title": f"lowercheck: {plain(finding.subject)}",
     }
-    lines = [
-        plain(finding.title),
-        *(f"{label}: {plain(text)}" for label, text in finding.why),
-        *finding.excerpt,
-        *(f"{label}: {plain(text)}" for label, text in finding.details),
-    ]
+    details = [f"{label}: {plain(text)}" for label, text in (*finding.why, *finding.details)]
+    lines = [plain(finding.title), *details[:1], *finding.excerpt, *details[1:]]
     command_line = finding.command(config)
     help_ = f"\nhelp: {one_line(command_line)}" if command_line else ""
     message = "\n".join(map(one_line, lines))[: max(_LONGEST_MESSAGE - len(help_), 0)] + help_

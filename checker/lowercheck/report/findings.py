@@ -3,16 +3,16 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import get_args
 
 from msgspec.structs import asdict, replace
 
 from lowercheck.policy.findings import findings_of
-from lowercheck.policy.phrases import listed, named
+from lowercheck.policy.phrases import listed, named, pair_name
 from lowercheck.results import Change, Detail, Finding, Level, Report, Result
 
 LEVELS = get_args(Level)
-SERIOUS = ("error", "warning", "known")  # never folded away
 
 
 class Diagnostic(Finding, kw_only=True):
@@ -25,6 +25,7 @@ class Diagnostic(Finding, kw_only=True):
 
     @property
     def title(self) -> str:
+        """What templates call the message."""
         return self.message
 
     @property
@@ -48,12 +49,13 @@ def _option(name: str, value: str) -> list[str]:
     return [f"{name}={value}"] if value.startswith("-") else [name, value]
 
 
-def changes_by_pair(report: Report) -> dict[tuple[str, str], Change]:
-    changes = report.comparison.changes if report.comparison else []
-    return {(change.model, change.target): change for change in changes}
+def findings_by_pair(report: Report) -> list[list[Diagnostic]]:
+    """In the order of the report's results."""
+    changes = {pair_name(change): change for change in report.comparison.changes} if report.comparison else {}
+    return [list(_pair_findings(one, changes.get(pair_name(one)), report.command)) for one in report.results]
 
 
-def pair_findings(result: Result, change: Change | None = None) -> Iterator[Diagnostic]:
+def _pair_findings(result: Result, change: Change | None, script: str | None) -> Iterator[Diagnostic]:
     calls = {(one.op, one.module, one.method) for one in change.new_leftovers} if change else set()
     new_ids = {one.id for one in result.leftovers if (one.op, one.module, one.method) in calls}
     for finding in findings_of(result):
@@ -62,16 +64,16 @@ def pair_findings(result: Result, change: Change | None = None) -> Iterator[Diag
             or finding.kind in change.new_findings
             or (finding.level == "error" and change.base_status == "pass")
         )
-        yield Diagnostic(**asdict(finding), model=result.model, targets=[result.target], new=new)
+        yield Diagnostic(
+            **asdict(finding), model=result.model, targets=[result.target], new=new, script=script
+        )
 
 
 def report_findings(report: Report) -> list[Diagnostic]:
     """One diagnostic for what a model's targets have in common, the most serious first."""
     alike: dict[object, list[Diagnostic]] = {}
     seen: Counter[object] = Counter()
-    changes = changes_by_pair(report)
-    by_pair = (pair_findings(one, changes.get((one.model, one.target))) for one in report.results)
-    for one in (finding for findings in by_pair for finding in findings):
+    for one in chain.from_iterable(findings_by_pair(report)):
         line = one.place and (one.place.file, one.place.line)
         key = (one.model, one.level, one.new, one.title, line, *one.excerpt)
         seen[key, one.targets[0]] += 1  # two findings of one target stay two
@@ -79,7 +81,6 @@ def report_findings(report: Report) -> list[Diagnostic]:
     merged = [
         replace(
             group[0],
-            script=report.command,
             targets=[one.targets[0] for one in group],
             why=_merged([(one.targets[0], one.why) for one in group]),
             details=_merged([(one.targets[0], one.details) for one in group]),

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lowercheck.policy.costs import evidence_of
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import counted
-from lowercheck.report.summary import PROOFS, figures
+from lowercheck.report.summary import PROOFS, delegated_share, figures
 from lowercheck.results import Result
 
 _MOST_COLUMNS = 6
-_USUAL = ("1 partition", "100% delegated")
 
 
 class Cell(NamedTuple):
@@ -62,11 +60,18 @@ def cell(result: Result) -> Cell:
         said = ["pass", f"{accepted:,} accepted"] if accepted else ["pass"]
     if warnings := sum(finding.level == "warning" for finding in findings):
         said.append(counted(warnings, "warning"))
-    caveats, facts = [], []
+    caveats, unusual = [], []
     if not result.error:
-        caveats = [PROOFS[evidence_of(result)], *(["partly checked"] if row.numbers == "partial" else [])]
+        caveats = [
+            PROOFS[result.numerics.recorded_evidence],
+            *(["partly checked"] if result.numerics.status == "partial" else []),
+        ]
     if result.partitions is not None:
-        facts = [counted(result.partitions, "partition"), f"{row.delegated.partition(' of ')[0]} delegated"]
+        if result.partitions != 1:
+            unusual.append(counted(result.partitions, "partition"))
+        if not 0 < result.delegated_ops == result.total_ops:
+            unusual.append(f"{delegated_share(result)} delegated")
+    if row.quality:
+        unusual.append(row.quality)
     status = "warning" if warnings and row.status == "pass" else row.status
-    unusual = [fact for fact in (*facts, row.quality) if fact and fact not in _USUAL]
     return Cell(result, status, ", ".join(said) or "fail", caveats, caveats + unusual)

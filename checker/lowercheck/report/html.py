@@ -7,19 +7,17 @@ from markupsafe import Markup
 
 from lowercheck.policy.phrases import one_line, size
 from lowercheck.report import rewrites, templating
-from lowercheck.report.findings import LEVELS, Diagnostic, changes_by_pair, pair_findings
+from lowercheck.report.findings import LEVELS, Diagnostic, findings_by_pair
 from lowercheck.report.grid import cell, grids
-from lowercheck.report.strip import Partition, Stretch, Timeline, strips, timeline
+from lowercheck.report.strip import LeftoverBlock, PartitionBlock, Timeline, strips, timeline
 from lowercheck.report.text import plain, without_commands
-from lowercheck.results import Change, Report, Result
+from lowercheck.results import Report, Result
 
 
-class Program(NamedTuple):
-    """One pair's part of the page."""
-
+class PairSection(NamedTuple):
     result: Result
     findings: list[Diagnostic]
-    strips: dict[str, list[Partition | Stretch]]
+    strips: dict[str, list[PartitionBlock | LeftoverBlock]]
     timeline: Timeline
 
     @property
@@ -30,13 +28,12 @@ class Program(NamedTuple):
 def render_html(report: Report) -> str:
     environment = Environment(undefined=StrictUndefined, finalize=_printable, **templating.OPTIONS)
     environment.filters |= {"words": templating.as_html, "plain": plain, "size": size}
-    environment.tests["partition"] = lambda block: isinstance(block, Partition)
-    changes = changes_by_pair(report)
+    environment.tests["partition"] = lambda block: isinstance(block, PartitionBlock)
     page = environment.from_string(templating.shipped("page.html.j2")).render(
         templating.shared_names(report),
         style=Markup(templating.shipped("page.css")),
         tables=grids(report.results),
-        programs=[_program(one, changes.get((one.model, one.target))) for one in report.results],
+        sections=list(map(_section, report.results, findings_by_pair(report))),
         anchors={(one.model, one.target): f"p{index}" for index, one in enumerate(report.results)},
         cell=cell,
         kinds=rewrites.KINDS,
@@ -45,10 +42,10 @@ def render_html(report: Report) -> str:
     return without_commands(page.strip()) + "\n"
 
 
-def _program(result: Result, change: Change | None) -> Program:
-    findings = sorted(pair_findings(result, change), key=lambda finding: LEVELS.index(finding.level))
+def _section(result: Result, findings: list[Diagnostic]) -> PairSection:
+    findings = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
     finding_of = {id_: index for index, finding in enumerate(findings) for id_ in finding.leftovers}
-    return Program(result, findings, strips(result, finding_of), timeline(result))
+    return PairSection(result, findings, strips(result, finding_of), timeline(result))
 
 
 def _printable(value: object) -> object:

@@ -4,6 +4,9 @@ import posixpath
 from typing import NamedTuple
 from urllib.parse import quote
 
+from lowercheck.policy.phrases import at_line
+from lowercheck.results import Located
+
 
 class Links(NamedTuple):
     """Addresses for a comment. Without them it has no links."""
@@ -18,12 +21,16 @@ class Links(NamedTuple):
         return f"{self.blob_url.rstrip('/')}/{quote(path, errors='replace')}" + (f"#L{line}" if line else "")
 
 
-def beside(config: str, file: str) -> str:
-    """The path of a result's `file`, from wherever the path `config` starts."""
+def path_of(config: str, place: Located) -> str:
+    """With its line, from wherever the path `config` starts."""
+    return at_line(_beside(config, place.file or ""), place.line)
+
+
+def _beside(config: str, file: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(config), file))
 
 
 def in_repository(config: str, file: str | None) -> str | None:
     """The path from the repository's root, or None for a file outside it."""
-    path = beside(config, file) if file else "."
+    path = _beside(config, file) if file else "."
     return None if path.split("/")[0] in ("", ".", "..") else path

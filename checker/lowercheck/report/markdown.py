@@ -13,12 +13,12 @@ from lowercheck.errors import ConfigError
 from lowercheck.policy.phrases import one_line
 from lowercheck.policy.rewrites import is_routine
 from lowercheck.report import escaping, rewrites, templating
-from lowercheck.report.findings import SERIOUS, report_findings
+from lowercheck.report.findings import report_findings
 from lowercheck.report.fitting import Room, fitted
 from lowercheck.report.grid import grids
-from lowercheck.report.links import Links
+from lowercheck.report.links import Links, path_of
 from lowercheck.report.text import without_commands
-from lowercheck.results import Located, Report
+from lowercheck.results import SERIOUS, Located, Report
 
 # GitHub takes 65,536 characters. Bytes are the safe reading of that, and the hidden marker needs some.
 COMMENT_LIMIT = 65_000
@@ -27,13 +27,12 @@ TEMPLATE_LIMIT = 100_000
 _BUILT_IN = "comment.md.j2"
 _TEAMS = "<template>"  # Jinja's name for a template that is made from a string
 _LEAST_BYTES_A_FINDING = 40
-_NO_LINKS = Links()
 
 
 def render_markdown(
     report: Report,
     *,
-    links: Links | None = _NO_LINKS,
+    links: Links | None = None,
     template: Path | None = None,
     limit: int = COMMENT_LIMIT,
 ) -> str:
@@ -52,7 +51,7 @@ def render_markdown(
         "html_code": lambda text: Markup("<code>{}</code>").format(one_line(str(text), 200)),
         "cell": lambda value: Markup(escaping.in_cell(_as_markdown(value))),
     }
-    names = _names(report, links or _NO_LINKS)
+    names = _names(report, links or Links())
     if template is None:
         return _render(environment.get_template(_BUILT_IN), report, names, limit)
     source = _read(template)
@@ -80,7 +79,7 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
     names = templating.shared_names(report)
 
     def source_link(place: Located) -> Markup:
-        path = escaping.code(names["path_of"](place))
+        path = escaping.code(path_of(report.config, place))
         url = links.source(report.config, place.file, place.line)
         return Markup(f"[{path}]({url})" if url else path)
 
@@ -92,11 +91,12 @@ def _names(report: Report, links: Links) -> dict[str, Any]:
         "trends": {(change.model, change.target): change.trend for change in names["changes"]},
         "run_url": links.run_url and Markup(links.run_url),
         "source_link": source_link,
+        # Only copies of the first release's template use this one.
         "all_rewrites": rewrites.digest((one for each in report.results for one in each.rewrites), 3),
         "ranked": rewrites.ranked,
         "is_routine": is_routine,
-        "unfamiliar": rewrites.unfamiliar(report),
-        "rewritten": rewrites.of_interest(report),
+        "unfamiliar": rewrites.pairs_with_no_base(report),
+        "rewritten": rewrites.rewritten_pairs(report),
     }
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import starmap
 
 from lowercheck.policy.phrases import counted, listed, named, tally
 from lowercheck.policy.rewrites import ROUTINE, is_routine, kind_of, times_applied
@@ -18,7 +19,7 @@ def ranked(rewrites: Iterable[Rewrite]) -> list[Rewrite]:
     return sorted(rewrites, key=lambda one: (KINDS.index(kind_of(one)), is_routine(one), one.kind == "pass"))
 
 
-def telling(rewrites: Iterable[Rewrite]) -> list[str]:
+def notable_names(rewrites: Iterable[Rewrite]) -> list[str]:
     """The names of all but the housekeeping, the most telling first."""
     return list(dict.fromkeys(one.name for one in ranked(rewrites) if kind_of(one) != "housekeeping"))
 
@@ -26,10 +27,10 @@ def telling(rewrites: Iterable[Rewrite]) -> list[str]:
 def housekeeping_names(report: Report) -> set[str]:
     """A comparison has only names. One that this run never saw may be anything, so it is not among these."""
     rewrites = [rewrite for result in report.results for rewrite in result.rewrites]
-    return (ROUTINE | {rewrite.name for rewrite in rewrites}) - set(telling(rewrites))
+    return (ROUTINE | {rewrite.name for rewrite in rewrites}) - set(notable_names(rewrites))
 
 
-def of_interest(report: Report, kinds: tuple[str, ...] = ("added", "changed")) -> list[Result]:
+def rewritten_pairs(report: Report, kinds: tuple[str, ...] = ("added", "changed")) -> list[Result]:
     """The pairs with rewrites, less those that a base shows to be as they were."""
     found, rewritten = report.comparison, [result for result in report.results if result.rewrites]
     if found is None or found.problem:
@@ -38,22 +39,22 @@ def of_interest(report: Report, kinds: tuple[str, ...] = ("added", "changed")) -
     return [result for result in rewritten if (result.model, result.target) in changed]
 
 
-def unfamiliar(report: Report) -> list[Result]:
-    """The pairs that lowered and have no base to be told against."""
-    return [result for result in of_interest(report, ("added",)) if not result.error]
+def pairs_with_no_base(report: Report) -> list[Result]:
+    """Of those that lowered."""
+    return [result for result in rewritten_pairs(report, ("added",)) if not result.error]
 
 
 def story(result: Result, most: int = 3) -> str:
     """What happened to the pair's graph, in a line or two."""
-    told = [one for one in result.rewrites if kind_of(one) != "housekeeping"]
+    told = [(kind, one) for one in result.rewrites if (kind := kind_of(one)) != "housekeeping"]
     told += [  # the one routine step that a reviewer knows by its effect
-        Rewrite(name="fuse", removed=norms)
+        ("fusion", Rewrite(name=one.name, removed=norms))
         for one in result.rewrites
         if one.name == "prepare_pt2e" and (norms := {op: n for op, n in one.removed.items() if "_norm" in op})
     ]
-    told.sort(key=lambda one: (KINDS.index(kind_of(one)), -times_applied(one)))
+    told.sort(key=lambda each: (KINDS.index(each[0]), -times_applied(each[1])))
     others = [counted(len(told) - most, "other rewrite")] if told[most:] else []
-    deeds = "; ".join([*map(_deed, told[:most]), *others]) or "nothing was fused or split"
+    deeds = "; ".join([*starmap(_deed, told[:most]), *others]) or "nothing was fused or split"
     before = sum(method.operators for method in result.methods.values())
     if not (before and result.final_ops):
         return deeds
@@ -61,8 +62,8 @@ def story(result: Result, most: int = 3) -> str:
     return f"{counted(before, 'operator')} {'stayed' if after == before else 'became'} {after:,}: {deeds}"
 
 
-def _deed(rewrite: Rewrite) -> str:
-    kind, count = kind_of(rewrite), times_applied(rewrite)
+def _deed(kind: str, rewrite: Rewrite) -> str:
+    count = times_applied(rewrite)
     often = "once" if count == 1 else f"{count:,} times"
     removed, added = _operators(rewrite.removed), _operators(rewrite.added)
     if kind == "yours":
@@ -86,7 +87,7 @@ def _operators(counts: dict[str, int]) -> str:
 def digest(rewrites: Iterable[Rewrite], most: int = 2) -> str:
     """The most telling names, and a count of the others."""
     rewrites = list(rewrites)
-    leading = telling(rewrites)[:most]
+    leading = notable_names(rewrites)[:most]
     others = len({rewrite.name for rewrite in rewrites}) - len(leading)
     if not leading:
         return f"{others:,} housekeeping" if others else ""

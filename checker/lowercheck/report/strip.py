@@ -10,13 +10,13 @@ _WIDTH_OF_A_REWRITE = 6  # where an idle run has 1
 _MOST_REWRITES = 100  # a backend runs its passes again for each partition
 
 
-class Partition(NamedTuple):
+class PartitionBlock(NamedTuple):
     number: int  # from 1, over all methods
     step: Step
     ops: int
 
 
-class Stretch(NamedTuple):
+class LeftoverBlock(NamedTuple):
     """Consecutive leftovers that belong to one finding."""
 
     finding: int | None  # its index
@@ -60,20 +60,20 @@ class Timeline(NamedTuple):
     summed: bool  # each pass once, at its first change, and none that changed nothing
 
 
-def strips(result: Result, finding_of: dict[int, int]) -> dict[str, list[Partition | Stretch]]:
+def strips(result: Result, finding_of: dict[int, int]) -> dict[str, list[PartitionBlock | LeftoverBlock]]:
     """The blocks of each method. `finding_of` maps a leftover's id to its finding's index."""
-    methods: dict[str, list[Partition | Stretch]] = {}
+    methods: dict[str, list[PartitionBlock | LeftoverBlock]] = {}
     partitions = 0
     for step in result.steps:
         blocks = methods.setdefault(step.method, [])
         if step.backend is not None:
             partitions += 1
-            blocks.append(Partition(partitions, step, sum(step.ops.values())))
+            blocks.append(PartitionBlock(partitions, step, sum(step.ops.values())))
             continue
         leftover = None if step.leftover is None else result.leftovers[step.leftover]
         finding = finding_of.get(leftover.id) if leftover else None
-        if not (blocks and isinstance(last := blocks[-1], Stretch) and last.finding == finding):
-            blocks.append(last := Stretch(finding, Counter(), Counter()))
+        if not (blocks and isinstance(last := blocks[-1], LeftoverBlock) and last.finding == finding):
+            blocks.append(last := LeftoverBlock(finding, Counter(), Counter()))
         counts = last.nodes if leftover and leftover.role == "quantize" else last.ops
         counts.update(step.ops or ({leftover.op: 1} if leftover else {}))
     return methods

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lowercheck.policy.costs import boundary_bytes, evidence_of
+from lowercheck.policy.costs import boundary_bytes
 from lowercheck.policy.findings import findings_of
-from lowercheck.policy.leftovers import calls_by_op
+from lowercheck.policy.leftovers import operator_calls
 from lowercheck.policy.phrases import counted, listed, named, pair_name, size
-from lowercheck.policy.quality import described, worst_layers
+from lowercheck.policy.quality import against_float_model, worst_layers
 from lowercheck.results import Evidence, Quality, Report, Result
 
-ABSENT = "-"
+_ABSENT = "-"
 # The strongest first.
 PROOFS: dict[Evidence | None, str] = {
     "ran": "ran",
@@ -72,22 +72,24 @@ def _gate(report: Report) -> str:
 
 def evidence(report: Report) -> str:
     """How many of the pairs that lowered have each kind."""
-    counts = Counter(evidence_of(result) for result in report.results if not result.error)
+    counts = Counter(result.numerics.recorded_evidence for result in report.results if not result.error)
     return ", ".join(f"{counts[kind]:,} {words}" for kind, words in _TALLIED.items() if counts[kind])
 
 
 def figures(result: Result) -> Figures:
     partitioned = result.partitions is not None
-    crossing, numbers, proof = boundary_bytes(result), result.numerics.status, evidence_of(result)
+    crossing = boundary_bytes(result)
+    numbers, proof = result.numerics.status, result.numerics.recorded_evidence
+    of_all = f" of {result.total_ops:,}" if result.total_ops else ""
     return Figures(
         status="known" if result.status == "pass" and result.known_failure is not None else result.status,
-        partitions=str(result.partitions) if partitioned else ABSENT,
-        delegated=_share(result.delegated_ops, result.total_ops) if partitioned else ABSENT,
-        leftovers=_leftovers(result) if partitioned else ABSENT,
+        partitions=str(result.partitions) if partitioned else _ABSENT,
+        delegated=delegated_share(result) + of_all if partitioned else _ABSENT,
+        leftovers=_leftovers(result) if partitioned else _ABSENT,
         numbers="not run" if (numbers, proof) == ("match", "graph") else numbers,
         evidence=proof or "unknown",
-        size=ABSENT if result.pte_bytes is None else size(result.pte_bytes),
-        boundary=size(crossing) if crossing else ABSENT,
+        size=_ABSENT if result.pte_bytes is None else size(result.pte_bytes),
+        boundary=size(crossing) if crossing else _ABSENT,
         estimates=_estimates(result),
         quality=_quality(result.numerics.quality),
     )
@@ -100,15 +102,14 @@ def _quality(quality: Quality | None) -> str:
     return f"{round(quality.snr)} dB{agreed if quality.on_samples else ''}"
 
 
-def _share(part: int, whole: int) -> str:
+def delegated_share(result: Result) -> str:
     """Rounded down, so that 100% means all."""
-    return f"{100 * part // whole}% of {whole:,}" if whole else "no operators"
+    return f"{100 * result.delegated_ops // result.total_ops}%" if result.total_ops else "no operators"
 
 
 def _leftovers(result: Result) -> str:
-    operators = [leftover for leftover in result.leftovers if leftover.role != "quantize"]
-    total = calls_by_op(operators).total()
-    accepted = calls_by_op(leftover for leftover in operators if leftover.accepted).total()
+    total = operator_calls(result.leftovers).total()
+    accepted = operator_calls(leftover for leftover in result.leftovers if leftover.accepted).total()
     if not accepted:
         return f"{total:,}"
     return f"{total:,} accepted" if accepted == total else f"{total:,} ({accepted:,} accepted)"
@@ -128,10 +129,9 @@ def _estimates(result: Result) -> str:
 def measurements(result: Result) -> Iterator[str]:
     """What a table has no room for."""
     numerics = result.numerics
-    if numerics.status in ("match", "partial"):
-        compared = _COMPARED[evidence_of(result)].format(
-            on=f" on {numerics.ran_on}" if numerics.ran_on else ""
-        )
+    if numerics.matches:
+        on = f" on {numerics.ran_on}" if numerics.ran_on else ""
+        compared = _COMPARED[numerics.recorded_evidence].format(on=on)
         calls = f" in {counted(numerics.calls, 'call')}" if numerics.calls else ""
         worst = "" if numerics.error is None else f": largest difference {numerics.error:.3g}"
         allowed = f", where {numerics.tolerance:.3g} is allowed" if worst and numerics.tolerance else ""
@@ -142,7 +142,7 @@ def measurements(result: Result) -> Iterator[str]:
     if quality and quality.metric is not None:
         yield f"the metric is {quality.metric:.4g}"
     if quality and quality.quantized:
-        yield f"against the float model: {described(quality)}"
+        yield f"against the float model: {against_float_model(quality)}"
         if quality.layers:
             yield f"losing most: {worst_layers(quality)}"
     elif numerics.quantization_loss is not None:
@@ -172,9 +172,5 @@ def _numeric_gaps(result: Result) -> Iterator[tuple[str, str]]:
         yield "numbers", f": {numerics.reason or unexplained}"
     if numerics.status == "partial":
         yield "some numbers", f": {numerics.reason or 'no reason was recorded'}"
-    if numerics.status in ("match", "partial") and numerics.evidence == "graph":
+    if numerics.matches and numerics.evidence == "graph":
         yield "a real run", ": only the rewritten graph was compared with the model"
-
-
-def versions(report: Report) -> str:
-    return ", ".join(f"{name} {version}" for name, version in report.versions.items())

@@ -1,16 +1,17 @@
 """What the comment's and the page's templates share."""
 
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from lowercheck.policy.phrases import at_line, counted, one_line, tally
+from lowercheck.policy.phrases import counted, one_line, tally
 from lowercheck.policy.rewrites import kind_of
 from lowercheck.report import changes, rewrites, summary
-from lowercheck.report.links import beside
+from lowercheck.report.links import path_of
 from lowercheck.report.text import pieces
-from lowercheck.results import Located, Report
+from lowercheck.results import Report
 
 LONGEST_TEXT = 10_000
 OPTIONS: dict[str, Any] = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
@@ -32,9 +33,6 @@ def as_html(wording: str) -> Markup:
 
 
 def shared_names(report: Report) -> dict[str, Any]:
-    def path_of(place: Located) -> str:
-        return at_line(beside(report.config, place.file or ""), place.line)
-
     pair_changes = changes.pair_changes(report)
     return {
         "report": report,
@@ -44,14 +42,14 @@ def shared_names(report: Report) -> dict[str, Any]:
         "basis": report.comparison and changes.basis(report, report.comparison),
         "changes": pair_changes,
         "unchecked": summary.unchecked(report),
-        "versions": summary.versions(report),
+        "versions": ", ".join(f"{name} {version}" for name, version in report.versions.items()),
         "figures": summary.figures,
         "measurements": lambda result: list(summary.measurements(result)),
         "kind_of": kind_of,
         "digest": rewrites.digest,
         "story": rewrites.story,
         "effect": rewrites.effect,
-        "path_of": path_of,
+        "path_of": partial(path_of, report.config),
         "counted": counted,
         "sentence": sentence,
         "tally": tally,

@@ -1,17 +1,18 @@
 """The report for a terminal or a log: findings, then the table, then the verdict, where the eye lands."""
 
-import functools
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from lowercheck.policy.phrases import at_line, counted, one_line, pair_name, tally
-from lowercheck.policy.quality import described
+from lowercheck.policy.costs import boundary_bytes
+from lowercheck.policy.leftovers import KERNEL
+from lowercheck.policy.phrases import counted, one_line, pair_name, size, tally
+from lowercheck.policy.quality import against_float_model
 from lowercheck.policy.rewrites import kind_of
 from lowercheck.report import changes, rewrites, summary
-from lowercheck.report.findings import SERIOUS, Diagnostic, report_findings
-from lowercheck.report.links import beside
+from lowercheck.report.findings import Diagnostic, report_findings
+from lowercheck.report.links import path_of
 from lowercheck.report.text import plain, without_commands
-from lowercheck.results import Located, Report, Result
+from lowercheck.results import SERIOUS, Located, Report, Result
 
 _STYLES = {
     **dict.fromkeys(("error", "fail", "worse", "mismatch", "failed"), "1;31"),
@@ -64,9 +65,6 @@ class Terminal:
         yield self.remarks(findings)
         yield self.verdict(changes.overall(self.report, pair_changes))
 
-    def place(self, place: Located) -> str:
-        return at_line(beside(self.config, place.file), place.line) if place.file else ""
-
     def finding(self, finding: Diagnostic) -> Iterator[str]:
         level = self.paint(_LEVELS.get(finding.level, finding.level) + ":", finding.level)
         title = self.paint(f"{plain(finding.subject)}: {finding.title}", "strong")
@@ -74,7 +72,7 @@ class Terminal:
         place = finding.place or Located()
         margin = " " * max(len(str(place.line or "")), 2)
         if place.file:
-            yield f"{margin}{self.paint('-->', 'gutter')} {self.paint(self.place(place))}"
+            yield f"{margin}{self.paint('-->', 'gutter')} {self.paint(path_of(self.config, place))}"
         if place.code:
             bar = self.paint("|", "gutter")
             number = self.paint(str(place.line or "").rjust(len(margin)), "gutter")
@@ -83,41 +81,30 @@ class Terminal:
                 f"{number} {bar} {self.paint(place.code.strip())}",
                 f"{margin} {bar}",
             )
-        command = finding.command(self.config)
-
-        aside = functools.partial(self.aside, margin=margin)
-
-        # A known failure's reason comes after the whole of the message.
-        yield from (aside(label, plain(text)) for label, text in finding.why if label != "known")
-        yield from (f"{margin}        {self.paint(line)}" for line in finding.excerpt)
-        known = [detail for detail in finding.why if detail.label == "known"]
-        yield from (aside(label, plain(text)) for label, text in (*known, *finding.details, *finding.logs))
-        if command:
-            yield aside("help", command)
+        details = (*finding.why, *finding.details, *finding.logs)
+        asides = [self.aside(label, plain(text), margin) for label, text in details]
+        excerpt = [f"{margin}        {self.paint(line)}" for line in finding.excerpt]
+        yield from (*asides[:1], *excerpt, *asides[1:])
+        if command := finding.command(self.config):
+            yield self.aside("help", command, margin)
 
     def table(self) -> Iterator[str]:
         if not self.report.results:
             return
-        head = ("", "model", "target", *_COLUMNS)
-        rows: list[Sequence[str]] = [head]
+        rows = [[(name, "quiet") for name in ("", "model", "target", *_COLUMNS)]]  # each text with its style
         for result in self.report.results:
             row = summary.figures(result)
-            cells = (
-                *(row.status, result.model, result.target),
-                *(getattr(row, column) for column in _COLUMNS),
-            )
-            rows.append([one_line(cell, 120) for cell in cells])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            names = [(one_line(name, 120), "") for name in (result.model, result.target)]
+            figures = [(getattr(row, name), row.numbers if name == "numbers" else "") for name in _COLUMNS]
+            rows.append([(row.status, row.status), *names, *figures])
+        widths = [max(len(text) for text, _ in column) for column in zip(*rows, strict=True)]
         widths[-1] = 0
-        for cells_ in rows:
-            styles = ["quiet"] * 9 if cells_ is head else [cells_[0], *[""] * 5, cells_[6], "", ""]
-            yield "  ".join(
-                self.paint(cell.ljust(width), style)
-                for cell, width, style in zip(cells_, widths, styles, strict=True)
-            )
+        for cells in rows:
+            padded = zip(cells, widths, strict=True)
+            yield "  ".join(self.paint(text.ljust(width), style) for (text, style), width in padded)
 
     def stories(self) -> Iterator[str]:
-        for result in rewrites.unfamiliar(self.report):
+        for result in rewrites.pairs_with_no_base(self.report):
             yield self.say(f"{result.model} on {result.target}", plain(rewrites.story(result)), "quiet")
 
     def changes(self, pair_changes: list[changes.PairChange]) -> Iterator[str]:
@@ -126,15 +113,16 @@ class Terminal:
         for change in pair_changes:
             yield self.say(change.label, f"{change.model} on {change.target}", change.trend)
             for effect in change.effects:
-                place = f" at {self.place(effect.place)}" if effect.place and effect.place.file else ""
-                yield "  " + self.paint(plain(effect.text) + place)
+                place = effect.place
+                where = f" at {path_of(self.config, place)}" if place and place.file else ""
+                yield "  " + self.paint(plain(effect.text) + where)
 
     def remarks(self, findings: list[Diagnostic]) -> Iterator[str]:
         for result in self.report.results:
             if estimates := summary.figures(result).estimates:
                 yield self.say("Vela estimates", f"{result.model} on {result.target}: {estimates}", "note")
             if (quality := result.numerics.quality) and quality.quantized and result.status == "pass":
-                text = f"{result.model} on {result.target}: {plain(described(quality))}"
+                text = f"{result.model} on {result.target}: {plain(against_float_model(quality))}"
                 yield self.say("quantised", text, "note")
         for finding in findings:
             subject = plain(finding.subject)
@@ -142,7 +130,7 @@ class Terminal:
                 yield self.say("note", f"{subject}: {finding.title}", "note")
             elif finding.level == "accepted" and not self.verbose:
                 for label, text in finding.why:
-                    if label == "kernel":
+                    if label == KERNEL:
                         yield self.say("note", f"{subject}: {text}", "note")
         for note in self.report.notes:
             yield self.say("note", note, "note")
@@ -152,10 +140,8 @@ class Terminal:
     def verdict(self, overall: str | None) -> Iterator[str]:
         words = summary.verdict(self.report) + (f"; {overall}" if overall else "")
         cached = sum(result.cached for result in self.report.results)
-        shown = [
-            f"{name} {self.report.versions[name]}" for name in self.report.versions if name == "executorch"
-        ]
-        asides = [summary.versions(self.report)] if self.verbose and self.report.versions else shown
+        versions = self.report.versions.items()
+        asides = [f"{name} {version}" for name, version in versions if self.verbose or name == "executorch"]
         if cached:
             asides.append(f"{cached:,} from the cache")
         aside = " " + self.paint(f"({', '.join(asides)})", "quiet") if asides else ""
@@ -163,10 +149,10 @@ class Terminal:
 
     def pair_in_depth(self, result: Result) -> Iterator[str]:
         yield self.paint(pair_name(result), "strong")
-        boundary = summary.figures(result).boundary
+        crossing = boundary_bytes(result)
         facts = [
             *summary.measurements(result),
-            "" if boundary == summary.ABSENT else f"{boundary} cross the delegates' boundaries",
+            f"{size(crossing)} cross the delegates' boundaries" if crossing else "",
             f"outside the delegates by design: {tally(result.harmless, 8)}" if result.harmless else "",
         ]
         yield from ("  " + self.paint(plain(fact)) for fact in facts if fact)

@@ -194,4 +194,4 @@ def _complete(
             nearby = log.is_relative_to(Path.cwd())
             part.log = (os.path.relpath(log) if nearby else str(log)) if log.exists() else None
     if not with_passes:
-        result.passes, result.nearby = [], []
+        result.passes, result.candidate_edits = [], []

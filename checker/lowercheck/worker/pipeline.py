@@ -72,8 +72,8 @@ class Lowering(Listener):
                 write(emitted, Path(self._job.extras.emit, self._job.pair.file_name))
             numerics = self._numbers.finish(emitted, self._send_numerics, self._metric)
             result.numerics = cautions.with_warnings(numerics, self._observer.seen)
-        result.nearby = edits.nearby(self._context.ownership, self._model.methods, result)
-        result.edited_by = self._model.edited_by
+        result.candidate_edits = edits.nearby(self._context.ownership, self._model.methods, result)
+        result.output_shift = self._model.edited_by
         self._send(final=True, repeatable=repeatable)
 
     def quantize(self, step: Step, run: Callable[[], GraphModule]) -> GraphModule:

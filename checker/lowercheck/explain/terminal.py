@@ -7,7 +7,7 @@ from lowercheck.explain import passes
 from lowercheck.explain.explanation import Explanation, PassDiff
 from lowercheck.explain.fixes import Attempt, Fixes
 from lowercheck.explain.paste import Paste
-from lowercheck.explain.repro import obstacle
+from lowercheck.explain.repro import why_not_reproducible
 from lowercheck.explain.script_changes import Suggestion
 from lowercheck.jobs import Reproduction
 from lowercheck.policy.phrases import at_line, counted, listed
@@ -161,7 +161,7 @@ class _Page:
             yield self._say(
                 "help", "`allow` or `lowercheck accept` lets an operator stay on the CPU", "strong"
             )
-        if obstacle(result) is None:
+        if why_not_reproducible(result) is None:
             yield self._say("help", "add --repro DIR for a small script to send with a bug report", "strong")
 
     def _reproduction(self, made: Reproduction) -> Iterator[str]:
