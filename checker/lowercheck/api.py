@@ -17,7 +17,7 @@ from lowercheck.config.select import select
 from lowercheck.errors import LowercheckError
 from lowercheck.jobs import Extras, Project
 from lowercheck.masking import mask
-from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.baseline import read_baseline
 from lowercheck.policy.findings import findings_of
 from lowercheck.policy.phrases import pair_name
 from lowercheck.policy.programs import with_targets

@@ -9,9 +9,8 @@ from lowercheck.explain.text import render
 
 from lowercheck.explain.explanation import Explainer
 from lowercheck.isolation import system_calls
-from lowercheck.policy.baseline import updated
-from lowercheck.policy.baseline_file import write_baseline
-from lowercheck.policy.records import Baseline
+from lowercheck.policy.baseline import Baseline, write_baseline
+from lowercheck.policy.recording import updated
 from lowercheck.report.document import render_json
 
 

@@ -7,7 +7,7 @@ from tests.policy.builders import fact
 
 from lowercheck.compare.pairs import compare
 from lowercheck.config.load import load_plan
-from lowercheck.policy.records import Baseline
+from lowercheck.policy.baseline import Baseline
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Report
 

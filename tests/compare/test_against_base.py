@@ -8,8 +8,9 @@ from lowercheck.compare.against_base import against_base
 from lowercheck.compare.git import head_commit
 from lowercheck.config.load import load_plan
 from lowercheck.errors import LowercheckError
-from lowercheck.policy.baseline import updated
-from lowercheck.policy.baseline_file import read_baseline, write_baseline
+from lowercheck.policy.baseline import read_baseline
+from lowercheck.policy.baseline_writing import write_baseline
+from lowercheck.policy.recording import updated
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Crash, Report
 

@@ -3,7 +3,7 @@ from tests.compare.conftest import FACTORY
 from tests.policy.builders import SORT, plan
 
 from lowercheck.compare.loosening import loosened
-from lowercheck.policy.records import PairRecord
+from lowercheck.policy.baseline import PairRecord
 from lowercheck.policy.settings import settings_of
 
 KNOWN = "{stage: numerics, reason: bug}"

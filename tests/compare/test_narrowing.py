@@ -5,7 +5,7 @@ from tests.policy.builders import fact, judged, plan
 
 from lowercheck.compare.narrowing import narrowed
 from lowercheck.config.plan import Pipeline
-from lowercheck.policy.records import PairRecord
+from lowercheck.policy.baseline import PairRecord
 from lowercheck.policy.settings import settings_of
 from lowercheck.results import Method, Numerics
 

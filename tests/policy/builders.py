@@ -6,7 +6,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from lowercheck.config.plan import Allow, Pair, Pipeline, Plan, Policy, Source
-from lowercheck.policy.records import Baseline
+from lowercheck.policy.baseline import Baseline
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Crash, Leftover, Numerics, Quality, Result
 

@@ -1,88 +1,103 @@
+import pytest
 from hypothesis import given
-from msgspec.structs import replace
-from tests.policy.builders import (
-    ADD,
-    CRASH,
-    QUANTIZE,
-    SORT,
-    TOPK,
-    allow_lists,
-    crashed,
-    fact,
-    facts,
-    judged,
-    left,
-    leftovers,
-    plan,
-    seeded,
+from hypothesis import strategies as st
+from tests.compare.conftest import new_repo  # noqa: F401
+from tests.policy.builders import ADD, SORT, TOPK, seeded
+
+from lowercheck.errors import ConfigError
+from lowercheck.policy.baseline import MAX_BYTES, Baseline, PairRecord, read_baseline
+from lowercheck.policy.baseline_writing import write_baseline
+
+BASELINE = Baseline(
+    pairs={
+        "b/vulkan": PairRecord(partitions=2, calls={(TOPK, "0"): 1, (SORT, ""): 2}),
+        "a/vulkan": PairRecord(partitions=1),
+    }
 )
+TEXT = """\
+# What lowercheck accepts. Commit this file; `lowercheck accept` updates it.
+version: 1
+pairs:
 
-from lowercheck.config.plan import Allow
-from lowercheck.policy.baseline import updated
-from lowercheck.policy.records import Baseline, PairRecord
-from lowercheck.policy.verdicts import judge
+  a/vulkan:
+    partitions: 1
 
-OLD = PairRecord(partitions=2, calls={(TOPK, "head"): 1})
+  b/vulkan:
+    partitions: 2
+    leftovers:
+      - {op: aten.sort.default, count: 2}
+      - {op: aten.topk.default, module: "0", count: 1}
+"""
+
+names = st.text(max_size=8) | st.sampled_from(["null", "No", "1.10", "*", "a: b", " x", "a, b", "~", "a #b"])
+calls = st.dictionaries(st.tuples(names, names), st.integers(1, 9), max_size=3)
+records = st.builds(PairRecord, partitions=st.none() | st.integers(0, 9), calls=calls)
 
 
-def recorded(one, **policy):
-    return updated(Baseline(), plan(**policy), [one])[0]
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("baseline") / "b.yaml"
+
+
+def test_is_sorted_with_a_line_an_entry(tmp_path):
+    path = tmp_path / "b.yaml"
+    write_baseline(path, BASELINE)
+    assert path.read_text() == TEXT
 
 
 @seeded
-@given(facts, allow_lists)
-def test_what_was_accepted_passes_with_nothing_to_spare(one, allow):
-    baseline = recorded(one, allow=allow)
-    (result,), notes = judge(plan(allow=allow), [one], baseline)
-    assert result.status == "pass"
-    assert not [note for note in notes if "baseline" in note]
-    assert updated(baseline, plan(allow=allow), [one]) == (baseline, [])
+@given(pairs=st.dictionaries(names.map("{}/vulkan".format), records, max_size=3))
+def test_any_names_come_back(path, pairs):
+    write_baseline(path, Baseline(pairs=pairs))
+    assert read_baseline(path).pairs == pairs
+    assert "No longer listed" not in path.read_text(), "part of an earlier name was taken for a comment"
 
 
-@seeded
-@given(facts, allow_lists)
-def test_moved_lines_still_pass(one, allow):
-    moved = [replace(leftover, line=99, code="c(x)") for leftover in reversed(one.leftovers)]
-    baseline = recorded(one, allow=allow)
-    assert judged(fact(*moved, partitions=one.partitions), baseline, allow=allow).status == "pass"
+@pytest.mark.parametrize("text", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.replace('"0"', "0")])
+def test_reads_what_editors_make_of_it(path, text):
+    path.write_bytes(text.encode())
+    assert read_baseline(path) == BASELINE
 
 
-@seeded
-@given(facts, leftovers)
-def test_one_more_of_anything_fails_by_just_that_much(one, extra):
-    result = judged(fact(*one.leftovers, extra, partitions=one.partitions), recorded(one))
-    assert result.status == "fail"
-    assert sum(leftover.count for leftover in result.leftovers if not leftover.accepted) == extra.count
+def test_a_missing_or_empty_file_accepts_nothing(tmp_path):
+    assert read_baseline(tmp_path / "b.yaml") == Baseline()
+    (tmp_path / "b.yaml").touch()
+    assert read_baseline(tmp_path / "b.yaml") == Baseline()
 
 
-def test_records_knock_ons_but_not_what_is_allowed_or_follows_a_neighbour():
-    one = fact(left(), left(ADD, role="knock-on", cause=0), left(QUANTIZE, role="quantize", cause=1))
-    assert recorded(one, allow=(Allow(op=SORT),)).pairs["m/vulkan"].calls == {(ADD, ""): 1}
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ("version: 1", "version: 2\nfuture: 1", ":2: .*upgrade lowercheck"),
+        ("version: 1", "", "needs 'version'"),
+        ("count: 2", "count: -2", ":11: count takes a whole number"),
+        (", count: 2", "", ":11: .*needs 'count'"),
+        ("leftovers", "leftover", ":10: .*did you mean 'leftovers'"),
+        ("a/vulkan", "b/vulkan", ":8: duplicate key"),
+        ('topk.default, module: "0"', "sort.default", ":12: .*listed twice"),
+        ("    partitions: 1", "<<<<<<< HEAD\n    partitions: 1\n=======\n>>>>>>> other", "merge conflict"),
+        pytest.param("pairs:", "#" * MAX_BYTES, "limit of 8,000,000 bytes", id="too large"),
+    ],
+)
+def test_a_damaged_file_is_an_error(path, old, new, error):
+    path.write_text(TEXT.replace(old, new))
+    with pytest.raises(ConfigError, match=error):
+        read_baseline(path)
 
 
-def test_an_operator_with_no_kernel_is_not_recorded_unless_declared():
-    one = fact(left(kernel="none"))
-    baseline, messages = updated(Baseline(), plan(), [one])
-    assert baseline.pairs["m/vulkan"].calls == {}
-    assert f"m/vulkan: {SORT} cannot be accepted" in messages[-1]
-    assert recorded(one, kernels=(SORT,)).pairs["m/vulkan"].calls == {(SORT, ""): 1}
+def test_git_merges_changes_to_neighbouring_pairs(new_repo):  # noqa: F811
+    repo = new_repo("repo")
 
+    def commit(**changed):
+        pairs = BASELINE.pairs | {f"{model}/vulkan": record for model, record in changed.items()}
+        write_baseline(repo.root / "b.yaml", Baseline(pairs=pairs))
+        repo.commit()
 
-def test_a_subset_keeps_other_registered_pairs():
-    old = Baseline(pairs={"a/vulkan": OLD, "b/vulkan": OLD, "gone/vulkan": OLD})
-    new, messages = updated(old, plan("a", "b"), [fact(left(), model="a")])
-    assert new.pairs == {"a/vulkan": PairRecord(partitions=1, calls={(SORT, ""): 1}), "b/vulkan": OLD}
-    assert messages == [
-        "gone/vulkan: removed, as it is no longer registered",
-        f"a/vulkan: accepted 1 call of {SORT}",
-        f"a/vulkan: no longer accepts 1 call of {TOPK} in head",
-        "a/vulkan: recorded 1 partition, instead of 2",
-    ]
-
-
-def test_a_crash_erases_nothing():
-    old = Baseline(pairs={"m/vulkan": OLD})
-    assert updated(old, plan(), [crashed()])[0] == old
-    assert updated(Baseline(), plan(), [crashed()])[0] == Baseline()
-    late, _ = updated(old, plan(), [fact(left(), error=CRASH)])
-    assert late.pairs["m/vulkan"] == PairRecord(partitions=2, calls={(TOPK, "head"): 1, (SORT, ""): 1})
+    a, b = PairRecord(partitions=2, calls={(ADD, ""): 1}), PairRecord(partitions=1)
+    commit()
+    repo.git("branch", "other")
+    commit(a=a)
+    repo.git("checkout", "other")
+    commit(b=b)
+    repo.git("merge", "main", "--no-edit")
+    assert read_baseline(repo.root / "b.yaml").pairs == {"a/vulkan": a, "b/vulkan": b}

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from tests.policy.builders import ADD, SORT, TOPK, seeded
-from tests.policy.test_baseline_file import BASELINE, TEXT
+from tests.policy.test_baseline import BASELINE, TEXT
 
-from lowercheck.policy.baseline_file import read_baseline, write_baseline
-from lowercheck.policy.records import Baseline, PairRecord
+from lowercheck.policy.baseline import Baseline, PairRecord, read_baseline
+from lowercheck.policy.baseline_writing import write_baseline
 
 TYPED = """\
 # Ask the vision team first.

@@ -2,7 +2,7 @@ import pytest
 from tests.policy.builders import crashed, fact, judged, messages
 
 from lowercheck.config.plan import Partitioner, Pipeline
-from lowercheck.policy.records import Baseline, PairRecord
+from lowercheck.policy.baseline import Baseline, PairRecord
 from lowercheck.results import Estimates, Numerics
 
 

@@ -2,7 +2,7 @@ import pytest
 from tests.policy.builders import SORT, TOPK, crashed, fact, left, plan
 
 from lowercheck.config.plan import Allow, KnownFailure
-from lowercheck.policy.records import Baseline, PairRecord
+from lowercheck.policy.baseline import Baseline, PairRecord
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Numerics
 

@@ -11,10 +11,11 @@ from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.select import select
 from lowercheck.files import locked
-from lowercheck.policy.baseline import updated
-from lowercheck.policy.baseline_file import read_baseline, write_baseline
+from lowercheck.policy.baseline import read_baseline
+from lowercheck.policy.baseline_writing import write_baseline
 from lowercheck.policy.phrases import pair_name
 from lowercheck.policy.programs import with_targets
+from lowercheck.policy.recording import updated
 from lowercheck.policy.verdicts import judge
 from lowercheck.run.engine import Engine
 

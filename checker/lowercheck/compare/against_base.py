@@ -15,9 +15,8 @@ from lowercheck.config.load import command_plan, load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.yaml_file import shown
 from lowercheck.errors import LowercheckError
-from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.baseline import Baseline, read_baseline
 from lowercheck.policy.phrases import counted, pair_name
-from lowercheck.policy.records import Baseline
 from lowercheck.policy.settings import Settings, settings_of
 from lowercheck.policy.verdicts import judge
 from lowercheck.results import Comparison, Report, Result

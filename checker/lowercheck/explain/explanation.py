@@ -14,7 +14,7 @@ from lowercheck.explain.fixes import Fixes, find_fixes
 from lowercheck.explain.paste import ConfigText
 from lowercheck.explain.script_changes import Suggestion, suggestions
 from lowercheck.jobs import Extras, Reproduction
-from lowercheck.policy.baseline_file import read_baseline
+from lowercheck.policy.baseline import read_baseline
 from lowercheck.policy.phrases import pair_name
 from lowercheck.policy.programs import with_programs, with_targets
 from lowercheck.policy.verdicts import judge

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from lowercheck.config.patterns import allow_matches, op_matches
 from lowercheck.config.plan import Allow, Policy
 from lowercheck.policy.allocation import allocate
-from lowercheck.policy.records import Calls
+from lowercheck.policy.baseline import Calls
 from lowercheck.results import Leftover
 
 

@@ -11,7 +11,7 @@ from lowercheck.backends import BACKENDS
 from lowercheck.config.names import folded, unknown
 from lowercheck.config.plan import UNNAMED, Pair, Partitioner, Plan, covers
 from lowercheck.errors import LowercheckError
-from lowercheck.policy.records import Baseline
+from lowercheck.policy.baseline import Baseline
 from lowercheck.results import Finding, Program, Result
 
 Files = Mapping[str, str | None]  # by target

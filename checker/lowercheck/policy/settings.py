@@ -12,9 +12,9 @@ import msgspec
 from msgspec import Struct
 
 from lowercheck.config.plan import Pair
+from lowercheck.policy.baseline import PairRecord
 from lowercheck.policy.budgets import BUDGETS
 from lowercheck.policy.phrases import operator_in
-from lowercheck.policy.records import PairRecord
 
 Settings = dict[str, str]
 ANY = "any"

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from lowercheck.config.patterns import allow_matches
 from lowercheck.config.plan import Plan, Policy
+from lowercheck.policy.baseline import Baseline, Calls
 from lowercheck.policy.known_failures import no_longer_happens
 from lowercheck.policy.phrases import calls_of, counted, nearest_hint, operator_in
-from lowercheck.policy.records import Baseline, Calls
 from lowercheck.results import Result
 
 Entry = TypeVar("Entry")

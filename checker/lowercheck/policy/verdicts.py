@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.policy.accepting import Acceptance, accept
+from lowercheck.policy.baseline import Baseline, PairRecord
 from lowercheck.policy.budgets import budget_findings, evidence_findings, partition_growth
 from lowercheck.policy.expectations import expectation_findings
 from lowercheck.policy.findings import status_of
@@ -13,7 +14,6 @@ from lowercheck.policy.known_failures import excused
 from lowercheck.policy.phrases import no_kernel, pair_name
 from lowercheck.policy.programs import absent_programs, with_current_names, with_programs
 from lowercheck.policy.quality import quality_findings
-from lowercheck.policy.records import Baseline, PairRecord
 from lowercheck.policy.settings import settings_of
 from lowercheck.policy.unused import unused_in_baseline, unused_in_config
 from lowercheck.results import Finding, Result

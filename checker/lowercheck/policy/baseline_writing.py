@@ -1,4 +1,4 @@
-"""The baseline on disk: sorted YAML with one line an entry, so that git merges it well."""
+"""Writing the baseline: sorted YAML with one line an entry, so that git merges it well."""
 
 import re
 from collections.abc import Iterator
@@ -6,57 +6,14 @@ from pathlib import Path
 
 import yaml
 
-from lowercheck.config import forms
-from lowercheck.config.forms import Entries, Form
-from lowercheck.config.yaml_file import Node, parse_yaml, read_yaml
+from lowercheck.config.yaml_file import Node, parse_yaml
 from lowercheck.files import write_atomically
+from lowercheck.policy.baseline import MAX_BYTES, VERSION, Baseline
 from lowercheck.policy.baseline_comments import Subject, with_comments
-from lowercheck.policy.phrases import operator_in
-from lowercheck.policy.records import Baseline, Calls, PairRecord
 
-VERSION = 1
-MAX_BYTES = 8_000_000
 _HEADER = "# What lowercheck accepts. Commit this file; `lowercheck accept` updates it."
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*")
 _NOT_TEXT_IN_YAML = ("true", "false", "yes", "no", "on", "off", "null")
-
-
-def _exact_name(node: Node, key: str) -> str:
-    if isinstance(node.value, list | dict):
-        raise forms.mismatch(node, key, "a name")
-    return node.text
-
-
-def _pair_record(pair: Entries, _: Node) -> PairRecord:
-    calls: Calls = {}
-    for entry in pair.get("leftovers", ()):
-        names = entry["op"], entry.get("module", "")
-        if names in calls:  # adding them up would accept more than either side of a merge did
-            raise entry.node.error(f"{operator_in(*names)!r} is listed twice for this pair; keep one line")
-        calls[names] = entry["count"]
-    return PairRecord(partitions=pair.get("partitions"), calls=calls, file=pair.get("file"))
-
-
-_NAME = Form(_exact_name, {})
-_ENTRY = forms.record({"op": _NAME, "module": _NAME, "count": forms.integer(1)}, required=("op", "count"))
-_PAIR = forms.record({"file": _NAME, "partitions": forms.integer(), "leftovers": forms.many(_ENTRY)})
-_FILE = forms.record(
-    {"version": forms.integer(), "pairs": forms.named(forms.converted(_PAIR, _pair_record))},
-    required=("version",),
-)
-
-
-def read_baseline(path: Path | None) -> Baseline:
-    """A file that is missing or empty accepts nothing."""
-    if not path or not path.exists() or (document := read_yaml(path, MAX_BYTES)).value is None:
-        return Baseline()
-    # Before the other keys, which a later version may have changed.
-    version = document.value.get("version") if isinstance(document.value, dict) else None
-    if version and forms.integer(1).read(version, "version") != VERSION:
-        raise version.error(
-            f"this lowercheck reads baselines of version {VERSION}, not {version.value}; upgrade lowercheck"
-        )
-    return Baseline(pairs=dict(_FILE.read(document, "the baseline").get("pairs", {})))
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
