@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from lowercheck.worker.graphs import attribute, op_name, tensor_digest
 
 _LAYOUTS = [backend.layout for backend in BACKENDS.values() if backend.layout]
 _FOLDINGS = [backend.is_folded for backend in BACKENDS.values() if backend.is_folded]
+_LITERALS = {int, float, bool, str, type(None), torch.dtype}
+_SEQUENCES = (list, tuple)
 _SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _UNBACKED = re.compile(r"\bz?uf?\d+\b")  # every retrace numbers these anew
 
@@ -101,7 +104,7 @@ class Snapshotter:
     def __init__(self) -> None:
         self._keys = itertools.count()
         self._known: _Known = {}
-        self._digests = WeakIdKeyDictionary()
+        self._forms = WeakIdKeyDictionary()
         self._last: Snapshot | None = None
 
     def take(
@@ -122,7 +125,7 @@ class Snapshotter:
 
     def forget(self) -> None:
         """For code that may write through `.data`, which a tensor's version does not count."""
-        self._known, self._digests = {}, WeakIdKeyDictionary()
+        self._known, self._forms = {}, WeakIdKeyDictionary()
 
     def _ops(self, module: GraphModule, constants: dict[Node, tuple[str, Any]], known: _Known) -> list[Op]:
         ops, inputs = [], 0
@@ -137,7 +140,9 @@ class Snapshotter:
             placed, folded = _first(_LAYOUTS, meta), bool(_first(_FOLDINGS, meta))
             marks = (node.target, node.args, node.kwargs, meta.get("val"), held, placed, folded)
             op, old = self._known.get(node, (None, ()))
-            if op is None or old[-1] != version or op.kind == "branch" or not all(map(_same, marks, old)):
+            # Identity settles nearly all of them, and much faster.
+            is_same = op and (all(map(operator.is_, marks, old)) or all(map(_same, marks, old)))
+            if op is None or not is_same or old[-1] != version or op.kind == "branch":
                 key = op.key if op else next(self._keys)
                 op = self._op(node, key, held, source, placed, known)
                 op.folded, op.modules = folded, meta.get("nn_module_stack")
@@ -147,51 +152,56 @@ class Snapshotter:
         return ops
 
     def _op(self, node: Node, key: int, held: Any, source: str | None, placed: object, known: _Known) -> Op:
-        inputs: list[int] = []
-
-        def frozen(value: Any) -> tuple[Any, str]:
-            if isinstance(value, Node):
-                # A pass may leave nodes out of order, for a later one to sort.
-                inputs.append(known[value][0].key if value in known else -1)
-                return Ref(inputs[-1]), "%"
-            if isinstance(value, list | tuple):
-                parts = [frozen(item) for item in value]
-                items = [item for item, _ in parts]
-                return items if isinstance(value, list) else tuple(
-                    items
-                ), f"[{', '.join([t for _, t in parts])}]"
-            if isinstance(value, dict):
-                named = {name: frozen(item) for name, item in value.items()}
-                texts = [f"{name}={text}" for name, (_, text) in sorted(named.items())]
-                return {name: item for name, (item, _) in named.items()}, ", ".join(texts)
-            if isinstance(value, torch.Tensor):
-                return value, f"tensor {tensor_digest(value)}"
-            return value, str(_size(value)) if isinstance(value, _SYMBOLS) else repr(value)
-
+        if isinstance(held, GraphModule) and node.op != "call_module":
+            branch = Snapshot(self._ops(held, {}, known), None)
+            return Op(key, "branch", Form("branch", "", None, None, None), branch, (), {}, [])
+        if source is not None and node.op != "call_module":
+            return Op(key, "constant", self._constant(held), held, (), {}, [], source)
         dtypes, shapes, layout = _described(node.meta.get("val"))
         layout = (layout, str(placed)) if placed else layout
-        if node.op == "placeholder" and source is None:
+        if node.op == "placeholder":
             return Op(key, "input", Form("input", str(held), dtypes, shapes, layout), None, (), {}, [])
-        if node.op in ("placeholder", "get_attr"):
-            if isinstance(held, GraphModule):
-                branch = Snapshot(self._ops(held, {}, known), None)
-                return Op(key, "branch", Form("branch", "", None, None, None), branch, (), {}, [])
-            content = self._digest(held) if isinstance(held, torch.Tensor) else type(held).__name__
-            return Op(key, "constant", Form("constant", content, *_described(held)), held, (), {}, [], source)
-        (args, text), (kwargs, keywords) = frozen(node.args), frozen(node.kwargs)
-        text = f"{text[1:-1]}, {keywords}" if keywords else text[1:-1]
+        inputs: list[int] = []
+        args, text = _frozen(node.args, known, inputs)
+        kwargs, keywords = _frozen(node.kwargs, known, inputs) if node.kwargs else ({}, "")
         if node.op == "output":
             return Op(key, "output", Form("output", "", None, None, None), None, args, {}, inputs)
+        text = f"{text[1:-1]}, {keywords}" if keywords else text[1:-1]
         target = held if node.op == "call_module" else node.target
         name = type(held).__name__ if node.op == "call_module" else _name(target)
         return Op(key, node.op, Form(name, text, dtypes, shapes, layout), target, args, kwargs, inputs)
 
-    def _digest(self, tensor: torch.Tensor) -> str:
-        version, digest = self._digests.get(tensor, (None, ""))
-        if version != _version(tensor):
-            digest = tensor_digest(tensor)
-            self._digests[tensor] = (_version(tensor), digest)
-        return digest
+    def _constant(self, value: object) -> Form:
+        if not isinstance(value, torch.Tensor):
+            return Form("constant", type(value).__name__, *_described(value))
+        # A pass may give a tensor another shape through `.data`, which leaves its version as it was.
+        state = writes_to(value), value.dtype, value.shape, value.layout is torch.strided and value.stride()
+        noted, form = self._forms.get(value, (None, None))
+        if noted != state:
+            form = Form("constant", tensor_digest(value), *_described(value))
+            self._forms[value] = state, form
+        return form
+
+
+def _frozen(value: Any, known: _Known, inputs: list[int]) -> tuple[Any, str]:
+    """An argument with its nodes as references, and as text. It adds those nodes' keys to `inputs`."""
+    if type(value) in _LITERALS:
+        return value, repr(value)
+    if isinstance(value, Node):
+        # A pass may leave nodes out of order, for a later one to sort.
+        inputs.append(known[value][0].key if value in known else -1)
+        return Ref(inputs[-1]), "%"
+    if isinstance(value, _SEQUENCES):
+        parts = [_frozen(item, known, inputs) for item in value]
+        items, text = [item for item, _ in parts], ", ".join([text for _, text in parts])
+        return items if isinstance(value, list) else tuple(items), f"[{text}]"
+    if isinstance(value, dict):
+        named = {name: _frozen(item, known, inputs) for name, item in value.items()}
+        texts = [f"{name}={text}" for name, (_, text) in sorted(named.items())]
+        return {name: item for name, (item, _) in named.items()}, ", ".join(texts)
+    if isinstance(value, torch.Tensor):
+        return value, f"tensor {tensor_digest(value)}"
+    return value, str(_size(value)) if isinstance(value, _SYMBOLS) else repr(value)
 
 
 def _first(readers: Sequence[Callable[[Meta], object]], meta: Meta) -> object:
