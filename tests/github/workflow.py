@@ -28,7 +28,7 @@ def copy_action(path):
         shutil.copytree(
             ROOT / folder, path / folder, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
         )
-    for file in ("action.yml", "pyproject.toml", "README.md", "requirements-light.txt"):
+    for file in ("action.yml", "pyproject.toml", "setup.py", "README.md", "requirements-light.txt"):
         shutil.copy(ROOT / file, path)
     return path
 
