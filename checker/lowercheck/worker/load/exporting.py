@@ -17,10 +17,10 @@ from torch.export import ExportedProgram
 from lowercheck.cache.dependencies import ABSENT
 from lowercheck.config.plan import Export
 from lowercheck.jobs import Build, Built, Layer
-from lowercheck.worker import crashes, effort, memory, warming
+from lowercheck.worker import crashes, memory, warming
 from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
-from lowercheck.worker.load import edits, models, own_passes, samples
+from lowercheck.worker.load import arithmetic, edits, models, own_passes, samples
 from lowercheck.worker.load.fingerprint import fingerprint
 from lowercheck.worker.load.models import Exported
 from lowercheck.worker.load.origins import Origins
@@ -63,7 +63,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             for method in exported.values():
                 method.source.model = None
         built = fingerprint(context, exported, script)
-        built.multiplications = sum(effort.multiplications(one.program) for one in exported.values())
+        built.multiplications = sum(arithmetic.multiplications(one.program) for one in exported.values())
         model = Model(exported, script, moved)
     except BaseException as error:
         # What is missing at load time, such as a download, may be there on the next try.

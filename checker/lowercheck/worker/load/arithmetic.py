@@ -1,16 +1,19 @@
 """How much arithmetic a program does. The reference model's time follows it, so it helps to order jobs."""
 
 import math
-from typing import Any
+
+from torch import Size
+from torch.export import ExportedProgram
+from torch.fx import Node
 
 from lowercheck.worker import graphs
 
 
-def multiplications(program: Any) -> int:
+def multiplications(program: ExportedProgram) -> int:
     return sum(map(_of_node, filter(graphs.is_call, program.graph.nodes)))
 
 
-def _of_node(node: Any) -> int:
+def _of_node(node: Node) -> int:
     name = graphs.op_name(node.target)
     shapes = [
         tensor.shape for other in node.all_input_nodes for tensor in graphs.tensors(other.meta.get("val"))
@@ -25,5 +28,5 @@ def _of_node(node: Any) -> int:
     return 2 * _size(shapes[0]) * _size(shapes[1][-2:-1]) if "attention" in name else 0
 
 
-def _size(shape: Any) -> int:
+def _size(shape: Size) -> int:
     return math.prod(size for size in shape if isinstance(size, int))

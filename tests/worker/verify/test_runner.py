@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 DEVICE = Path(__file__).with_name("device.py").read_text(encoding="utf-8")
-ON_PHONE = Path(__file__).parents[2] / "examples/runner/on_phone.py"
+ON_PHONE = Path(__file__).parents[3] / "examples/runner/on_phone.py"
 PYTHON = shlex.quote(sys.executable)
 MODELS = """
 import torch
