@@ -1,6 +1,6 @@
 """Time lowercheck beside the stock script, and print the rows of docs/speed.md.
 
-python benchmarks/speed.py [zoo] [pair] [large] [command] [failing] [billion] [many] [watch]
+python benchmarks/speed.py [zoo] [pair] [large] [command] [failing] [first] [billion] [many] [watch]
 
 It needs Linux, torchvision, transformers and an idle machine. All parts take about half an hour, and
 `billion` needs 20 GiB of memory.
@@ -166,6 +166,16 @@ def failing(folder: Path) -> None:
     row("`explain`, beside the check before it", explained, check, f"{trials} trials")
 
 
+def first(folder: Path) -> None:
+    """Four of the zoo's pairs fail."""
+    shutil.copytree(HERE / "zoo", folder, dirs_exist_ok=True)
+    began = time.perf_counter()
+    with subprocess.Popen(LOWERCHECK, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
+        told = [time.perf_counter() - began for line in run.stderr if b"it fails: " in line]
+    times = (Measured(seconds, 0, 0, b"") for seconds in (told[0], time.perf_counter() - began))
+    row("The zoo's first finding, beside its whole report", *times)
+
+
 def many(folder: Path) -> None:
     runs = []
     for count in (10, 1):
@@ -201,7 +211,9 @@ def watch(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (zoo, pair, large, command, failing, billion, many, watch)}
+    parts = {
+        part.__name__: part for part in (zoo, pair, large, command, failing, first, billion, many, watch)
+    }
     print("| Situation | lowercheck | Beside it | Ratio | |\n|---|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
