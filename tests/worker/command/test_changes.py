@@ -5,9 +5,9 @@ import subprocess
 import textwrap
 
 import pytest
-from lowercheck.explain.text import render
 
 from lowercheck.explain.explanation import Explainer
+from lowercheck.explain.terminal import render
 from lowercheck.isolation import system_calls
 from lowercheck.policy.baseline import Baseline, write_baseline
 from lowercheck.policy.recording import updated
