@@ -1,12 +1,12 @@
 """`lowercheck accept`: record today's leftovers as the baseline."""
 
-import os
 from pathlib import Path
 
 import click
 
 from lowercheck import api
 from lowercheck.cli.options import lowering_options
+from lowercheck.cli.output import from_here
 from lowercheck.cli.progress import Progress
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.config.select import select
@@ -40,7 +40,7 @@ def command(
             write_baseline(plan.baseline, baseline)
     for message in messages:
         click.echo(message)
-    name = os.path.relpath(plan.baseline)
+    name = from_here(plan.baseline)
     click.echo(f"Wrote {name}. Commit it." if baseline != old else f"Nothing to change in {name}.")
     failing = [pair_name(one) for one in judge(plan, facts, baseline)[0] if one.status != "pass"]
     if failing:

@@ -1,15 +1,13 @@
 """`lowercheck explain`: one model in depth."""
 
-import contextlib
-import os
 import sys
 from pathlib import Path
 
 import click
 
 from lowercheck.cli.options import lowering_options
-from lowercheck.cli.output import wants_color
-from lowercheck.cli.progress import Progress
+from lowercheck.cli.output import from_here, wants_color
+from lowercheck.cli.progress import Progress, tell
 from lowercheck.config.commands import split
 from lowercheck.config.load import command_plan, find_config, load_plan
 from lowercheck.config.plan import Pair
@@ -81,7 +79,7 @@ def command(
     pairs = select(plan, [] if model is None else [model], targets).pairs
     progress = _FirstProgress()
     with Engine(jobs=jobs, use_cache=not no_cache, progress=progress, reused=True) as engine:
-        explainer = Explainer(engine, plan, pairs, _tell, targets)
+        explainer = Explainer(engine, plan, pairs, tell, targets)
         progress.quiet = True
         if pass_ is not None:
             explainer.diff_pass(pass_)
@@ -93,13 +91,7 @@ def command(
     if format == "json":
         sys.stdout.write(render_json({"schema": SCHEMA, "explanations": found}))
     else:
-        shown = plan.path
-        with contextlib.suppress(ValueError):  # on another drive
-            shown = Path(os.path.relpath(plan.path))
-        sys.stdout.write(render(found, config=shown.as_posix(), color=wants_color(), all_passes=all_passes))
+        sys.stdout.write(
+            render(found, config=from_here(plan.path), color=wants_color(), all_passes=all_passes)
+        )
     return 0 if all(each.result.status == "pass" for each in found) else 1
-
-
-def _tell(message: str) -> None:
-    with contextlib.suppress(OSError):
-        click.echo(message, err=True)

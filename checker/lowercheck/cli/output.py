@@ -20,11 +20,11 @@ def write_report(
     config: Path | None = None,
 ) -> None:
     """With `config`, the config's path, the terminal's paths and commands work from the current folder."""
-    from_here = Path(os.path.relpath(config)).as_posix() if config and _same_drive(config) else None
+    shown = from_here(config) if config else None
     to_stdout = output is None or str(output) in ("-", "/dev/stdout")
     if format == "text" or not to_stdout:
         # First, so that a file that cannot be written does not lose the verdict.
-        sys.stdout.write(render_text(report, color=wants_color(), verbose=verbose, config=from_here))
+        sys.stdout.write(render_text(report, color=wants_color(), verbose=verbose, config=shown))
         sys.stdout.flush()
     if output is not None and not to_stdout:
         write_atomically(output, _render(report, format, verbose, template).encode(errors="replace"))
@@ -38,8 +38,11 @@ def wants_color() -> bool:
     return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
 
 
-def _same_drive(path: Path) -> bool:
-    return path.absolute().drive == Path.cwd().drive
+def from_here(path: Path) -> str:
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
 
 
 def _render(report: Report, format: str, verbose: bool, template: Path | None) -> str:

@@ -6,18 +6,27 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from lowercheck.config.plan import Pair
 from lowercheck.policy.phrases import one_line
 from lowercheck.report.text import without_commands
 from lowercheck.results import Result
 
+if TYPE_CHECKING:
+    import rich.progress
+
+
+def tell(message: str) -> None:
+    """A standard error that cannot be written must not cost the verdict."""
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr)
+
 
 class Progress:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._live: Any = None
+        self._live: rich.progress.Progress | None = None
         self._began: dict[str, float] = {}
         self._done = self._total = 0
 
@@ -49,17 +58,13 @@ class Progress:
             self._done += 1
             began = self._began.pop(pair.name, None)
             self._refresh()
-            outcome = (
-                "did not lower" if result.error else "same program as before" if result.cached else "lowered"
-            )
             took = f" ({time.monotonic() - began:.1f} s)" if began else ""
             name = pair.model if pair.source.command else pair.name
-            line = f"[{self._done}/{self._total}] {name}: {outcome}{took}"
+            line = f"[{self._done}/{self._total}] {name}: {_outcome(result)}{took}"
             if failure:
                 line += f"; it fails: {without_commands(one_line(failure))}"
             if not self._live:
-                with contextlib.suppress(OSError):
-                    print(line, file=sys.stderr)
+                tell(line)
             elif failure:
                 self._live.console.out(line, highlight=False)
 
@@ -72,3 +77,9 @@ class Progress:
         if self._live:
             doing = f"lowering {', '.join(self._began)}" if self._began else "building"
             self._live.update(self._task, completed=self._done, description=doing)
+
+
+def _outcome(result: Result) -> str:
+    if result.error:
+        return "did not lower"
+    return "same program as before" if result.cached else "lowered"

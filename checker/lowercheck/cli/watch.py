@@ -10,7 +10,6 @@ import click
 
 from lowercheck import api
 from lowercheck.cache.dependencies import UNKNOWABLE, Lookup
-from lowercheck.config.load import load_plan
 from lowercheck.config.plan import Pair, Plan
 from lowercheck.config.select import select
 from lowercheck.errors import LowercheckError
@@ -18,9 +17,9 @@ from lowercheck.jobs import Layer, Project
 from lowercheck.run.engine import Engine
 
 # Variables, installed files, and what the system rewrites all the time.
-_NOT_SAVED = re.compile(r"variable|checkout|unknown|outline|output|program|\w+:(\$|/proc/|/sys/)")
+_NOT_WATCHED = re.compile(r"variable|checkout|unknown|outline|output|program|\w+:(\$|/proc/|/sys/)")
 _POLL_SECONDS = 0.05
-_PATIENCE = 3  # checks in a row during which a file may change, before the model is taken to write it
+_RESTLESS_STREAK = 3  # checks in a row during which a file may change, before the model is taken to write it
 
 
 def watch_forever(
@@ -46,7 +45,7 @@ def watch_forever(
         click.echo("Watching for changes. Ctrl-C stops.", err=True)
         if plan and selected:
             engine.warm(selected, api.project_for(plan))
-        while not watched.changed() and (plan or not _loads(config)):
+        while not watched.changed() and (plan or not _loads(load)):
             time.sleep(_POLL_SECONDS)
         time.sleep(_POLL_SECONDS / 2)  # an editor may save in two steps
 
@@ -71,7 +70,7 @@ class Watched:
 
     def end(self, touched: Layer) -> list[str]:
         """Returns the names of the files that the check itself seems to change."""
-        files = {key: value for key, value in touched.items() if not _NOT_SAVED.match(key)}
+        files = {key: value for key, value in touched.items() if not _NOT_WATCHED.match(key)}
         # The earliest value wins, since one model may have read a file before a save and another after it.
         self._seen = {key: value for key, value in files.items() if value != UNKNOWABLE} | self._seen
         self.add(files)
@@ -80,7 +79,7 @@ class Watched:
             for key in self.changed()
             if key != self._config and not key.endswith(".py")
         }
-        restless = [key for key, streak in self._streaks.items() if streak >= _PATIENCE]
+        restless = [key for key, streak in self._streaks.items() if streak >= _RESTLESS_STREAK]
         self._seen |= self._values(restless)
         return sorted({key.partition(":")[2] for key in restless})
 
@@ -92,10 +91,10 @@ class Watched:
         return {key: lookup.value(key) for key in keys}
 
 
-def _loads(config: Path) -> bool:
+def _loads(load: Callable[[], Plan]) -> bool:
     """A config can be mended without a save, by making a file that it names."""
     try:
-        load_plan(config)
+        load()
     except (LowercheckError, OSError):
         time.sleep(_POLL_SECONDS * 5)
         return False
