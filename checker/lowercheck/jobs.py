@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from msgspec import Struct, field
 
-from lowercheck.config.plan import Backend, Export, Pair, Source
+from lowercheck.config.plan import Export, Pair, Source
 from lowercheck.results import Crash, Finding, Numerics, PassRun, Result, Stage
 
 SHARED = "shared"  # the folder, in the scratch folder, where pairs leave results for each other
@@ -76,7 +76,7 @@ class Start(Struct, tag=True, kw_only=True):
 class Warm(Struct, tag=True, kw_only=True):
     """Do ahead of time what every later fork would repeat."""
 
-    backends: list[Backend]
+    backends: list[str]
     sources: list[Source]  # the big libraries that they import are imported too
 
 

@@ -7,7 +7,18 @@ from msgspec.structs import replace
 
 from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
-from lowercheck.config.plan import Edge, Export, Partitioner, Pipeline, Policy, Quantize, Tolerance
+from lowercheck.config.plan import (
+    DEFAULT_TIMEOUT,
+    Edge,
+    Export,
+    Pair,
+    Partitioner,
+    Pipeline,
+    Policy,
+    Quantize,
+    Source,
+    Tolerance,
+)
 from lowercheck.config.quantization import quantization
 from lowercheck.config.settings import SETTINGS
 from lowercheck.config.variants import Target
@@ -35,30 +46,27 @@ def _over(below: Mapping[str, Any], above: Mapping[str, Any]) -> Settings:
     return combined
 
 
-def _partitioner(target: Target, settings: Settings, implied: Settings) -> Partitioner:
-    start = target.start.partitioner
-    given = {
-        name: value
-        for name, value in settings.get("options", {}).items()
-        if name in BACKENDS[start.backend].options
-    }
-    return Partitioner(backend=start.backend, options=dict(sorted((start.options | implied | given).items())))
+def _partitioner(target: Target, settings: Settings, quantize: Quantize | None) -> Partitioner:
+    own = target.built_in.partitioner.options
+    options = own | BACKENDS[target.backend].implied_options(own, quantize) | _options(target, settings)
+    return Partitioner(backend=target.backend, options=dict(sorted(options.items())))
 
 
-def _implied(target: Target, quantize: Quantize | None) -> Settings:
-    start = target.start.partitioner
-    return BACKENDS[start.backend].implied_options(start.options, quantize)
+def _options(target: Target, settings: Settings) -> Settings:
+    """One `options:` can serve several backends."""
+    known = BACKENDS[target.backend].options
+    return {name: value for name, value in settings.get("options", {}).items() if name in known}
 
 
 def pipeline_of(
     target: Target, settings: Settings, layers: Sequence[Entries], shared: Sequence[Entries]
 ) -> Pipeline:
     """`shared` are those of `layers` that other targets have too."""
-    quantize = quantization(target, _partitioner(target, settings, {}), layers, shared)
+    quantize = quantization(target, _options(target, settings), layers, shared)
     chain = [(target, settings), *((later, combine(later.layers)) for later in target.then)]
     return replace(
         command_pipeline(settings),
-        partitioners=tuple(_partitioner(one, own, _implied(one, quantize)) for one, own in chain),
+        partitioners=tuple(_partitioner(one, own, quantize) for one, own in chain),
         export=Export(**settings.get("export", {})),
         quantize=quantize,
         edge=Edge(**settings.get("edge", {})),
@@ -80,7 +88,21 @@ def command_pipeline(settings: Settings) -> Pipeline:
     )
 
 
-def policy_of(settings: Settings) -> Policy:
+def pair_of(
+    model: str, target: str, source: Source, pipeline: Pipeline, settings: Settings, line: int
+) -> Pair:
+    return Pair(
+        model=model,
+        target=target,
+        source=source,
+        pipeline=pipeline,
+        policy=_policy(settings),
+        timeout=float(settings.get("timeout", DEFAULT_TIMEOUT)),
+        line=line,
+    )
+
+
+def _policy(settings: Settings) -> Policy:
     return Policy(
         allow=settings.get("allow", ()),
         kernels=settings.get("kernels", ()),

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lowercheck.config.commands import invocation
 from lowercheck.config.document import CONFIG, name_problem
 from lowercheck.config.forms import Entries, items
-from lowercheck.config.layers import combine, command_pipeline, pipeline_of, policy_of
+from lowercheck.config.layers import combine, command_pipeline, pair_of, pipeline_of
 from lowercheck.config.names import quoted
 from lowercheck.config.plan import UNNAMED, Pair, Plan, Source, covers
 from lowercheck.config.sharing import check_shared
@@ -20,7 +20,7 @@ from lowercheck.errors import ConfigError
 
 CONFIG_NAMES = ("lowercheck.yaml", "lowercheck.yml")
 MAX_PAIRS = 10_000
-_UP_TO_A_COMMAND = ("targets", "passes", "setup", "export", "edge", "emit", "quantize", "options")
+_LOWERING_KEYS = ("targets", "passes", "setup", "export", "edge", "emit", "quantize", "options")
 
 
 def config_in(folder: Path) -> Path | None:
@@ -36,9 +36,9 @@ def find_config(given: Path | None) -> Path:
         path = absolute(given)
         if not path.exists():
             raise ConfigError(f"there is no config at {given}")
-        folders = [path] if path.is_dir() else []
-        if not folders:
+        if not path.is_dir():
             return path
+        folders = [path]
     else:
         folders = [Path.cwd(), *Path.cwd().parents]
     for folder in folders:
@@ -58,16 +58,15 @@ def load_plan(path: Path, text: str | None = None) -> Plan:
     if not top["models"]:
         raise top.error("models", "no model is registered under 'models'")
     targets = Targets(top.get("variants", {}))
-    defaults = _listed(top, targets)
+    defaults = _targets_of(top, targets)
 
     pairs: list[Pair] = []
     for name, model in top["models"].items():
-        chosen = _listed(model, targets) if "targets" in model else defaults
-        own = (
-            [_command(name, model, top)]
-            if "command" in model
-            else list(_pairs(name, model, top, chosen, targets))
-        )
+        chosen = _targets_of(model, targets) if "targets" in model else defaults
+        if "command" in model:
+            own = [_command_pair(name, model, top)]
+        else:
+            own = list(_pairs(name, model, top, chosen, targets))
         check_shared(model, own)
         pairs += own
         if len(pairs) > MAX_PAIRS:
@@ -75,7 +74,7 @@ def load_plan(path: Path, text: str | None = None) -> Plan:
     if lowered := [pair for pair in pairs if not pair.source.command]:
         check_shared(top, lowered)
     else:
-        _leave_to_the_command(top, _UP_TO_A_COMMAND[1:])
+        _refuse_for_command(top, _LOWERING_KEYS[1:])
 
     baseline = absolute(path.parent / top.get("baseline", f"{path.stem}.baseline.yaml"))
     if baseline == path:
@@ -102,7 +101,7 @@ def absolute(path: Path) -> Path:
     return path.resolve() if path.name in ("", os.pardir) else path.parent.resolve() / path.name
 
 
-def _listed(layer: Entries, targets: Targets) -> dict[str, Target]:
+def _targets_of(layer: Entries, targets: Targets) -> dict[str, Target]:
     found = (targets.find(node.text, node) for node in layer.get("targets", ()))
     return {target.name: target for target in found}
 
@@ -122,38 +121,23 @@ def _pairs(
             raise layer.node.error(
                 f"{quoted(key)} is not among the targets of {quoted(name)}: {', '.join(chosen)}"
             )
-        check_options(layer, target.name, target.start.partitioner.backend)
+        check_options(layer, target.name, target.backend)
         overrides.setdefault(target.name, []).append(layer)
 
     for target in chosen.values():
         layers = [top, *target.layers, model, *overrides.get(target.name, ())]
         settings = combine(layers)
-        pair = Pair(
-            model=name,
-            target=target.name,
-            source=source,
-            pipeline=pipeline_of(target, settings, layers, shared=(top, model)),
-            policy=policy_of(settings),
-            line=model.node.line,
-        )
-        yield replace(pair, timeout=float(settings.get("timeout", pair.timeout)))
+        pipeline = pipeline_of(target, settings, layers, shared=(top, model))
+        yield pair_of(name, target.name, source, pipeline, settings, model.node.line)
 
 
-def _command(name: str, model: Entries, top: Entries) -> Pair:
+def _command_pair(name: str, model: Entries, top: Entries) -> Pair:
     source = source_of(name, model)
 
     def pair(*layers: Entries) -> Pair:
-        _leave_to_the_command(layers[-1], _UP_TO_A_COMMAND)
+        _refuse_for_command(layers[-1], _LOWERING_KEYS)
         settings = combine([top, *layers])
-        made = Pair(
-            model=name,
-            target=UNNAMED,
-            source=source,
-            pipeline=command_pipeline(settings),
-            policy=policy_of(settings),
-            line=model.node.line,
-        )
-        return replace(made, timeout=float(settings.get("timeout", made.timeout)))
+        return pair_of(name, UNNAMED, source, command_pipeline(settings), settings, model.node.line)
 
     overrides = model.get("per_target", {})
     for key in overrides:
@@ -166,7 +150,7 @@ def _command(name: str, model: Entries, top: Entries) -> Pair:
     return replace(pair(model), per_program={key: pair(model, *own) for key, own in layers.items()})
 
 
-def _leave_to_the_command(layer: Entries, keys: Sequence[str]) -> None:
+def _refuse_for_command(layer: Entries, keys: Sequence[str]) -> None:
     if key := next((key for key in keys if key in layer), None):
         raise layer.error(key, f"{key!r} has no effect on a command, which runs unchanged; change its script")
 

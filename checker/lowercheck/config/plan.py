@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from lowercheck.results import Edit, Evidence, Stage
 
-Backend = str  # its name
+DEFAULT_TIMEOUT = 900.0
 UNNAMED = "command"  # the target of a command, until its programs are known
 
 
@@ -86,16 +86,15 @@ class Tolerance(Struct, frozen=True, kw_only=True):
 class Partitioner(Struct, frozen=True, kw_only=True):
     """A backend with its options."""
 
-    backend: Backend
+    backend: str
     options: dict[str, Any] = {}
 
 
 class Pipeline(Struct, frozen=True, kw_only=True):
     """Everything in the config that changes a pair's facts."""
 
-    partitioners: tuple[
-        Partitioner, ...
-    ]  # the target's own, then those that it chains; a command has its own
+    # The target's own, then those that it chains. A command has its own.
+    partitioners: tuple[Partitioner, ...]
     export: Export = field(default_factory=Export)
     quantize: Quantize | None = None
     edge: Edge = field(default_factory=Edge)
@@ -162,7 +161,7 @@ class Pair(Struct, frozen=True, kw_only=True):
     source: Source
     pipeline: Pipeline
     policy: Policy = field(default_factory=Policy)
-    timeout: float = 900.0  # seconds, for building the model and again for lowering it
+    timeout: float = DEFAULT_TIMEOUT  # seconds, for building the model and again for lowering it
     line: int = 0  # of the model's entry in the config
     per_program: "dict[str, Pair]" = {}  # a command's `per_target`
 

@@ -12,18 +12,18 @@ from typing import Any
 from lowercheck.backends import BACKENDS
 from lowercheck.config.forms import Entries
 from lowercheck.config.names import quoted
-from lowercheck.config.plan import Partitioner, Quantize
+from lowercheck.config.plan import Quantize
 from lowercheck.config.variants import Target
 
 _ADVICE = "to set it for one target, use 'per_target' or a variant"
 
 
 def quantization(
-    target: Target, partitioner: Partitioner, layers: Sequence[Entries], shared: Sequence[Entries]
+    target: Target, options: dict[str, Any], layers: Sequence[Entries], shared: Sequence[Entries]
 ) -> Quantize | None:
-    backend = BACKENDS[partitioner.backend]
-    needed = backend.needs_quantization(partitioner.options)
-    wanted = target.start.quantized if needed is None else needed
+    backend = BACKENDS[target.backend]
+    needed = backend.needs_quantization(target.built_in.partitioner.options | options)
+    wanted = target.built_in.quantized if needed is None else needed
     chosen: dict[str, Any] = {}
     deciding = None
     for layer in layers:
@@ -32,10 +32,8 @@ def quantization(
             wanted, deciding = setting, layer
         elif setting is not None:
             chosen |= setting
-            adjusts_only = any(layer is other for other in shared) and not {"weights", "activations"} & set(
-                setting
-            )
-            if not adjusts_only:
+            is_shared = any(layer is other for other in shared)
+            if not is_shared or "weights" in setting or "activations" in setting:
                 wanted, deciding = True, layer
     if not wanted:
         return None

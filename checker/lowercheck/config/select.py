@@ -39,11 +39,11 @@ def select(
         if pair.model in commands or (pair.model in chosen_models and pair.target in chosen_targets)
     )
 
-    if models and (idle := chosen_models - {pair.model for pair in pairs}):
-        own = ", ".join(pair.target for pair in plan.pairs if pair.model == min(idle))
-        raise LowercheckError(f"model {quoted(min(idle))} has none of these targets; it has {own}")
-    if targets and not commands and (idle := chosen_targets - {pair.target for pair in pairs}):
-        raise LowercheckError(f"none of these models has the target {quoted(min(idle))}")
+    if models and (unmatched := chosen_models - {pair.model for pair in pairs}):
+        own = ", ".join(pair.target for pair in plan.pairs if pair.model == min(unmatched))
+        raise LowercheckError(f"model {quoted(min(unmatched))} has none of these targets; it has {own}")
+    if targets and not commands and (unmatched := chosen_targets - {pair.target for pair in pairs}):
+        raise LowercheckError(f"none of these models has the target {quoted(min(unmatched))}")
 
     names = {pair.name for pair in pairs}
     not_checked = [pair.name for pair in plan.pairs if pair.name not in names]
@@ -52,9 +52,9 @@ def select(
     index, count = shard
     if not 1 <= index <= count:
         raise LowercheckError(f"there is no shard {index}/{count}: shards count from 1 to their number")
-    places = _places({pair.model for pair in pairs}, count)
+    shards = _shard_of_each({pair.model for pair in pairs}, count)
     return Selection(
-        tuple(pair for pair in pairs if places[pair.model] == index - 1),
+        tuple(pair for pair in pairs if shards[pair.model] == index - 1),
         not_checked,
         Shard(index=index, count=count, plan=xxhash.xxh64_hexdigest("\n".join(sorted(names)).encode())),
     )
@@ -68,7 +68,7 @@ def _chosen(kind: str, given: Sequence[str], valid: Iterable[str], fold: Callabl
     return {names[fold(name)] for name in given} or set(names.values())
 
 
-def _places(models: set[str], count: int) -> dict[str, int]:
+def _shard_of_each(models: set[str], count: int) -> dict[str, int]:
     """Share models out evenly. A model's pairs stay together, because they share its export.
 
     Each goes to the shard that its name hashes to, or to the next with room, so that adding a model
@@ -76,12 +76,12 @@ def _places(models: set[str], count: int) -> dict[str, int]:
     """
     share, extra = divmod(len(models), count)
     loads: dict[int, int] = {}
-    places = {}
+    shards = {}
     for digest, model in sorted((xxhash.xxh64_intdigest(model.encode()), model) for model in models):
-        place = digest % count
-        while loads.get(place, 0) >= share + (extra > 0):
-            place = (place + 1) % count
-        loads[place] = loads.get(place, 0) + 1
-        extra -= loads[place] > share
-        places[model] = place
-    return places
+        shard = digest % count
+        while loads.get(shard, 0) >= share + (extra > 0):
+            shard = (shard + 1) % count
+        loads[shard] = loads.get(shard, 0) + 1
+        extra -= loads[shard] > share
+        shards[model] = shard
+    return shards

@@ -129,7 +129,7 @@ SETTINGS: dict[str, Form] = {
     "edge": _EDGE.described("Changes to the backend's usual EdgeCompileConfig."),
     "emit": _EMIT.described("Fields of ExecutorchBackendConfig."),
     "numerics": BOOLEAN.described("Whether to compare the lowered program's outputs with the model's."),
-    "runner": forms.optional(values.COMMAND).described("A command that takes executor_runner's flags."),
+    "runner": forms.optional(values.RUNNER).described("A command that takes executor_runner's flags."),
     "tolerance": _TOLERANCE.described("Replacements for the numeric check's tolerances."),
     "quantize": forms.short_or_long(_QUANTIZE_SWITCH, _QUANTIZE).described("Whether and how to quantise."),
     "options": forms.record(ALL_OPTIONS, kind="backend option").described("The backend's own options."),

@@ -1,7 +1,5 @@
 """The keys of a model's entry that say where the model comes from."""
 
-from typing import Any
-
 from lowercheck.config import commands, forms, values
 from lowercheck.config.forms import Entries, Form
 from lowercheck.config.names import quoted
@@ -153,7 +151,7 @@ def source_of(name: str, entry: Entries) -> Source:
     )
 
 
-def _methods(entry: Entries) -> dict[str, Any]:
+def _methods(entry: Entries) -> dict[str, tuple[Input, ...]]:
     if "methods" not in entry:
         return {"forward": entry["inputs"]} if "inputs" in entry else {}
     if "inputs" in entry:

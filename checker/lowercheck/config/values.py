@@ -101,7 +101,7 @@ def _words(text: str, node: Node) -> tuple[str, ...]:
     return first, *rest
 
 
-COMMAND = forms.converted(forms.text("a command"), _words)
+RUNNER = forms.converted(forms.text("a command"), _words)
 PATH = forms.converted(forms.text("a path"), lambda path, _: _tidy(path))
 REFERENCE = _code(needs_name=True)
 IMPORTABLE = _code(needs_name=False)

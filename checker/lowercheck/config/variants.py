@@ -6,7 +6,7 @@ from lowercheck.backends import BACKENDS, TARGETS
 from lowercheck.backends.base import Target as BuiltIn
 from lowercheck.config.forms import Entries
 from lowercheck.config.names import folded, quoted, unknown
-from lowercheck.config.plan import Backend, Partitioner
+from lowercheck.config.plan import Partitioner
 from lowercheck.config.yaml_file import Node
 
 MAX_LINKS = 8  # of variants that build on one another, and of partitioners in a chain
@@ -14,12 +14,16 @@ MAX_LINKS = 8  # of variants that build on one another, and of partitioners in a
 
 class Target(NamedTuple):
     name: str
-    start: BuiltIn
-    layers: tuple[Entries, ...] = ()  # the variants on the way from `start`
+    built_in: BuiltIn
+    layers: tuple[Entries, ...] = ()  # the variants on the way from `built_in`
     then: tuple["Target", ...] = ()
 
+    @property
+    def backend(self) -> str:
+        return self.built_in.partitioner.backend
 
-def check_options(layer: Entries, target: str, backend: Backend) -> None:
+
+def check_options(layer: Entries, target: str, backend: str) -> None:
     """Refuse another backend's option in a layer that is about one target."""
     for name in layer.get("options", ()):
         if name not in BACKENDS[backend].options:
@@ -62,12 +66,12 @@ class Targets:
         if entry is None:
             return Target(name, TARGETS[key])
         base = self._base(name, entry, trail)
-        check_options(entry, name, base.start.partitioner.backend)
+        check_options(entry, name, base.backend)
         then = base.then
         for node in entry.get("then", ()):
             later = self.find(node.text, node, trail)
             then += (later, *later.then)
-        return Target(name, base.start, (*base.layers, entry), then)
+        return Target(name, base.built_in, (*base.layers, entry), then)
 
     def _base(self, name: str, entry: Entries, trail: tuple[str, ...]) -> Target:
         base = entry.get("base")

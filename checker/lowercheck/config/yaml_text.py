@@ -8,7 +8,7 @@ import yaml
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
@@ -23,7 +23,12 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def dumped(value: Any, **options: Any) -> str:
+def dumped(value: object, **options: Any) -> str:
     """With no anchor, no folded line, and the keys in their order."""
     text: str = yaml.dump(value, Dumper=_Dumper, sort_keys=False, width=sys.maxsize, **options)
     return text.removesuffix("...\n").strip()
+
+
+def inline(value: object) -> str:
+    """On one line."""
+    return dumped(value, default_flow_style=not isinstance(value, str), allow_unicode=True)
