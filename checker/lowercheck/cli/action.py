@@ -33,7 +33,7 @@ def prepare() -> None:
 @click.argument("source", type=click.Path(path_type=Path, resolve_path=True))
 @annotated_errors
 def install_step(job: Job, source: Path) -> None:
-    with checking.error_kept(job, read_context(os.environ)):
+    with checking.errors_published(job, read_context(os.environ)):
         plan = load_plan(job.config_path())
         environment = install.find_environment(job.python, plan)
         python = install.install(
@@ -47,7 +47,7 @@ def install_step(job: Job, source: Path) -> None:
 @annotated_errors
 def check(job: Job) -> int:
     context = read_context(os.environ)
-    with checking.error_kept(job, context):
+    with checking.errors_published(job, context):
         return 0 if checking.check(job, context, _run_check).passed else 1
 
 
@@ -56,7 +56,7 @@ def check(job: Job) -> int:
 @annotated_errors
 def merge(job: Job) -> int:
     context = read_context(os.environ)
-    with checking.error_kept(job, context):
+    with checking.errors_published(job, context):
         return 0 if checking.merge_shards(job, context).passed else 1
 
 

@@ -26,7 +26,7 @@ from lowercheck.results import Comparison, Report
 
 
 @contextmanager
-def error_kept(job: Job, context: Context) -> Iterator[None]:
+def errors_published(job: Job, context: Context) -> Iterator[None]:
     """The summary and the comment say why a step could not do its job."""
     try:
         yield
@@ -96,8 +96,8 @@ def _base(job: Job) -> str | None:
     if job.base is None:
         return None
     try:
-        if read_report(job.saved).commit == job.base:
-            return str(job.saved)
+        if read_report(job.saved_results).commit == job.base:
+            return str(job.saved_results)
     except LowercheckError:  # none were saved, or they are damaged
         pass
     return find_commit(job.checkout, job.base)
@@ -136,7 +136,9 @@ def _publish(job: Job, context: Context, report: Report) -> None:
     if job.shard:  # the job that merges speaks for all of them
         return
     if report.commit and not context.event.pull_request:
-        write_atomically(job.saved, render_json(msgspec.structs.replace(report, comparison=None)).encode())
+        write_atomically(
+            job.saved_results, render_json(msgspec.structs.replace(report, comparison=None)).encode()
+        )
         set_outputs(saved_key=job.saved_prefix(report.commit) + context.cache_suffix)
     print(render_annotations(report), end="", flush=True)
     write_summary(results_text(report, context, team_template(job.config), SUMMARY_LIMIT))

@@ -28,6 +28,10 @@ class GitHubError(LowercheckError):
         self.status = status
 
 
+class LockedError(GitHubError):
+    """The pull request takes no comments, whatever the token may do."""
+
+
 class TransientError(GitHubError):
     """A rate limit, or a server that failed or fell silent and may have done the work all the same."""
 
@@ -166,16 +170,13 @@ def _decode(response: requests.Response, shape: type[T]) -> T:
         raise GitHubError(f"GitHub's answer is not what its API describes: {error}") from error
 
 
-def _complaint(response: requests.Response) -> str:
-    try:
-        message = _decode(response, _Refusal).message
-    except GitHubError:  # a proxy's page
-        message = response.reason
-    return f"GitHub answered {response.status_code}: {message}"
-
-
 def _failure(response: requests.Response) -> GitHubError:
-    complaint, status = _complaint(response), response.status_code
+    try:
+        said = _decode(response, _Refusal).message
+    except GitHubError:  # a proxy's page
+        said = response.reason or ""
+    status = response.status_code
+    complaint = f"GitHub answered {status}: {said}"
     if status >= 500:
         return TransientError(complaint)
     if status in (403, 429):
@@ -185,6 +186,9 @@ def _failure(response: requests.Response) -> GitHubError:
             return TransientError(complaint, float(retry_after), doubles=False)
         if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
             return TransientError(complaint, max(int(reset) - time.time(), 0.0) + 1.0, doubles=False)
-        if status == 429 or "rate limit" in complaint.lower():
+        # GitHub tells these two from a lack of permission only in words.
+        if status == 429 or "rate limit" in said.lower():
             return TransientError(complaint, 60.0)
+        if "locked" in said:
+            return LockedError(complaint, status)
     return GitHubError(complaint, status)

@@ -75,7 +75,7 @@ class Job(Struct, frozen=True, kw_only=True):
         return self.folder / "error.txt"
 
     @property
-    def saved(self) -> Path:
+    def saved_results(self) -> Path:
         """The base's results, and then this commit's: a cache is restored only to where it was saved from."""
         return self.folder / "saved.json"
 

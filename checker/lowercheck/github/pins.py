@@ -57,10 +57,10 @@ def _specifiers(file: Path) -> Iterator[SpecifierSet]:
     for found in locked or [one for spelling in _REQUIRED for one in re.findall(spelling, text, flags)]:
         for choice in re.sub(r"\+[\w.]*", "", found).split("||"):  # any build of a release will do
             with suppress(InvalidSpecifier):
-                yield SpecifierSet(",".join(_standard(*each) for each in re.findall(_CLAUSE, choice)))
+                yield SpecifierSet(",".join(_pep440_clause(*each) for each in re.findall(_CLAUSE, choice)))
 
 
-def _standard(operator: str, version: str) -> str:
+def _pep440_clause(operator: str, version: str) -> str:
     """Poetry and conda have operators of their own."""
     if operator in ("^", "~"):
         kept = version.split(".")[: 1 if operator == "^" else 2]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lowercheck.config.load import find_config, load_plan
 from lowercheck.errors import ConfigError, LowercheckError
-from lowercheck.github.client import Client, GitHubError
+from lowercheck.github.client import Client, GitHubError, LockedError
 from lowercheck.github.context import Context
 from lowercheck.github.runner import say
 from lowercheck.github.sticky import TEXT_LIMIT, StickyComment, token_owner
@@ -63,7 +63,7 @@ def post(comment: StickyComment, text: str, context: Context) -> str:
 
 
 def explain_failure(error: GitHubError, context: Context) -> None:
-    refused = error.status in (403, 404) and "locked" not in str(error)
+    refused = error.status in (403, 404) and not isinstance(error, LockedError)
     if refused and context.is_from_fork:
         say(
             "notice",

@@ -31,7 +31,7 @@ def prepare(job: Job, context: Context) -> None:
         cache=job.cache,
         cache_prefix=cache_prefix,
         cache_key=cache_prefix + context.cache_suffix,
-        saved=job.saved,
+        saved=job.saved_results,
         base_prefix=job.saved_prefix(job.base) if job.base else "",
         shards=job.shards,
         shard_artifacts=f"{job.key}-shard-*",

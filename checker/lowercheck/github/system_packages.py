@@ -12,13 +12,8 @@ def add_system_packages(names: Iterable[str]) -> None:
     """Without them a check has weaker evidence, so a failure is only a warning."""
     if not shutil.which("apt-get") or not (missing := sorted(set(filter(_is_missing, names)))):
         return
-    apt = [
-        *(["sudo", "-n"] if os.geteuid() else []),
-        "env",
-        "DEBIAN_FRONTEND=noninteractive",
-        "apt-get",
-        "-qq",
-    ]
+    as_root = ["sudo", "-n"] if os.geteuid() else []
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     try:
         subprocess.run([*apt, "update"], check=False)  # one unreachable source need not be ours
         subprocess.run([*apt, "install", "--yes", "--no-install-recommends", *missing], check=True)
