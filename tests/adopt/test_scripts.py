@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from lowercheck.adopt.discovery import commands, discover
-from lowercheck.adopt.first_config import config_text
+from lowercheck.adopt.first_config import choose, config_text
 from lowercheck.adopt.project import Project
 from lowercheck.adopt.scripts import harm_of_importing
 
@@ -39,7 +39,7 @@ def test_export_scripts(repo, files, expected):
 )
 def test_a_script_that_only_exports_is_preferred_to_guesses(repo, start, models):
     project = Project(repo({"m.py": NET, "export.py": start + EMIT + MAIN + "emit()"}))
-    config = yaml.safe_load(config_text(discover(project), ["vulkan"], False, ""))
+    config = yaml.safe_load(config_text(choose(discover(project)), ["vulkan"], False, ""))
     assert {name: dict([next(iter(keys.items()))]) for name, keys in config["models"].items()} == models
 
 

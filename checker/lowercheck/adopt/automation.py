@@ -1,6 +1,5 @@
 """The workflow and the pre-commit entry that run a config."""
 
-import json
 import re
 import shlex
 import textwrap
@@ -11,6 +10,7 @@ import yaml
 
 from lowercheck.compare.git import GitError, git
 from lowercheck.config.load import CONFIG_NAMES
+from lowercheck.config.yaml_text import inline
 
 HOOKS_FILE = ".pre-commit-config.yaml"
 HOOK_TYPES = ("pre-commit", "pre-merge-commit")  # git runs only the second for a merge
@@ -24,11 +24,11 @@ def check_name(config: PurePosixPath) -> str:
 
 def workflow_text(repository: Path, config: PurePosixPath) -> str:
     text = files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
-    text = text.replace("branches: [main]", f"branches: [{_scalar(_default_branch(repository))}]")
+    text = text.replace("branches: [main]", f"branches: {inline([_default_branch(repository)])}")
     if str(config) in CONFIG_NAMES:
         return text
     text = text.replace("name: lowercheck\n", f"name: {check_name(config)}\n", 1)
-    return f"{text}        with:\n          config: {_scalar(str(config))}\n"
+    return f"{text}        with:\n          config: {inline(str(config))}\n"
 
 
 def hook_entry(config: PurePosixPath) -> str:
@@ -40,7 +40,7 @@ def hook_entry(config: PurePosixPath) -> str:
         "  hooks:\n"
         f"    - id: {check_name(config)}\n{alias}"
         f"      name: {check_name(config)}\n"
-        f"      entry: {_scalar(shlex.join(command))}\n"
+        f"      entry: {inline(shlex.join(command))}\n"
         "      language: system\n"
         "      pass_filenames: false\n"
         "      always_run: true\n"
@@ -84,7 +84,3 @@ def _default_branch(repository: Path) -> str:
     except GitError:
         found = ""
     return found.partition("\n")[0] or "main"
-
-
-def _scalar(text: str) -> str:
-    return text if re.fullmatch(r"[A-Za-z][\w./ -]*", text) else json.dumps(text, ensure_ascii=False)

@@ -16,6 +16,10 @@ _LIBRARY_MODEL = re.compile(
     r"|torch\.hub\.load"
     r"|transformers\.(\w+\.)*(AutoModel\w*|\w+Model|\w+For[A-Z]\w+)(\.from_pretrained|\.from_config)?"
 )
+_FOR_TRAINING = re.compile(r"(?i).*(loss|criterion|dataset|ssim)(es|s|_?v?\d+d?|_?fn)?|.*Loss[A-Z_].*")
+_TRAINING_FILE = re.compile(
+    r"(?i)(.*[/_])?(\w*loss|\w*losses|criterion|metrics?|transforms|augment\w*)(/.*|\.py)"
+)
 
 
 def is_library_model(name: str) -> bool:
@@ -41,6 +45,15 @@ def is_eager_model(project: Project, name: str) -> bool:
     return any(base.endswith(".EagerModelBase") for base in ancestry(project, name)[1:])
 
 
+def only_trains(project: Project, name: str) -> bool:
+    """A loss or the like, or a wrapper for training that has no `forward` of its own."""
+    if any(_FOR_TRAINING.fullmatch(base.rpartition(".")[2]) for base in ancestry(project, name)):
+        return True
+    if name in project.definitions and _TRAINING_FILE.fullmatch(str(project.definitions[name][0].path)):
+        return True
+    return bool(method(project, name, "training_step")) and not method(project, name, "forward")
+
+
 def method(project: Project, name: str, wanted: str) -> tuple[Module, ast.FunctionDef] | None:
     """A class's own method, or the one that it inherits within the project."""
     for base in ancestry(project, name):
@@ -63,7 +76,7 @@ def signature(project: Project, name: str) -> dict[str, ast.expr | None]:
     return {one.target.id: one.value for one in fields if isinstance(one.target, ast.Name)}
 
 
-def mentions(project: Project, module: Module, tree: ast.AST) -> dict[str, tuple[Module, ast.AST]]:
+def definitions_used_by(project: Project, module: Module, tree: ast.AST) -> dict[str, tuple[Module, ast.AST]]:
     """The project's definitions that some code is made of, itself or through functions and tables."""
     found: dict[str, tuple[Module, ast.AST]] = {}
     pending, seen = [(module, tree)], set()

@@ -11,20 +11,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from lowercheck.adopt.classes import ancestry, is_eager_model, is_library_model, is_module, mentions, method
+from lowercheck.adopt.classes import (
+    ancestry,
+    definitions_used_by,
+    is_eager_model,
+    is_library_model,
+    is_module,
+    method,
+    only_trains,
+)
 from lowercheck.adopt.inputs import Guess, guess_inputs
 from lowercheck.adopt.project import Module, Project, Site
+from lowercheck.adopt.returns import built_by, returned_calls, returns_model_and_inputs
 from lowercheck.adopt.scripts import export_scripts, harm_of_importing
 from lowercheck.adopt.signatures import required
-from lowercheck.adopt.source import Build, spelled
+from lowercheck.adopt.source import Build, build_for
 from lowercheck.adopt.values import Code, Values
 
-_CHAINED = ("eval", "to", "cpu", "cuda", "float", "requires_grad_")  # methods that return the module
-_EXPORTS = ("torch.export.export", "torch.export.load")
-_FOR_TRAINING = re.compile(r"(?i).*(loss|criterion|dataset|ssim)(es|s|_?v?\d+d?|_?fn)?|.*Loss[A-Z_].*")
-_TRAINING_FILE = re.compile(
-    r"(?i)(.*[/_])?(\w*loss|\w*losses|criterion|metrics?|transforms|augment\w*)(/.*|\.py)"
-)
 _BLOCK = re.compile(
     r"(?i).*(block|layer|bottleneck|attention|attn|norm|head|conv|embed(ding)?s?|encoding|pool(ing)?|cell|unit"
     r"|module|activation|swish|mish|elu|sigmoid|flatten|identity|dropout|droppath|sample|shift|base)_?(\dd|v?\d)?"
@@ -47,7 +50,7 @@ class Candidate(NamedTuple):
 def discover(project: Project) -> list[Candidate]:
     """The likeliest first."""
     finder = _Finder(project)
-    return [*commands(project), *finder.complete(), *finder.models()]
+    return [*commands(project), *finder.with_own_inputs(), *finder.needing_inputs()]
 
 
 def commands(project: Project) -> Iterator[Candidate]:
@@ -64,31 +67,31 @@ class _Finder:
         self.builders: dict[str, list[str]] = defaultdict(list)  # the functions that return each model
         for name, (module, node) in project.definitions.items():
             if isinstance(node, ast.ClassDef):
-                if is_module(project, name) and not self._only_trains(name):
-                    self.parts[name] = set(mentions(project, module, node)) - {name}
-            elif not _is_script(node) and (built := self._built_by(name, [])):
+                if is_module(project, name) and not only_trains(project, name):
+                    self.parts[name] = set(definitions_used_by(project, module, node)) - {name}
+            elif not _is_script(node) and (built := built_by(project, name)):
                 self.builders[built if built in project.definitions else name].append(name)
 
-    def complete(self) -> Iterator[Candidate]:
+    def with_own_inputs(self) -> Iterator[Candidate]:
         for module in self.project.by_name.values():
             if {"ModelUnderTest", "ModelInputs"} <= set(
                 module.assignments[module.tree]
             ) and not module.is_test:
-                self.covered.update(mentions(self.project, module, module.tree))
+                self.covered.update(definitions_used_by(self.project, module, module.tree))
                 harm = harm_of_importing(self.project, module)
                 yield Candidate(module.path.stem, "file", Build(str(module.path)), obstacle=harm)
         for name, (module, node) in self.project.definitions.items():
             is_factory = (
                 isinstance(node, ast.FunctionDef)
                 and _is_entry_point(node)
-                and self._returns_case(module, node)
+                and returns_model_and_inputs(self.project, module, node)
             )
             if is_factory or is_eager_model(self.project, name):
-                self.covered.update([name, *mentions(self.project, module, node)])
+                self.covered.update([name, *definitions_used_by(self.project, module, node)])
                 yield self._candidate("factory" if is_factory else "class", self.values.call(name))
         yield from (Candidate(path.stem, "file", Build(str(path))) for path in self.project.programs)
 
-    def models(self) -> Iterator[Candidate]:
+    def needing_inputs(self) -> Iterator[Candidate]:
         contained = {
             part for name, parts in self.parts.items() for part in parts - set(ancestry(self.project, name))
         }
@@ -97,7 +100,7 @@ class _Finder:
             for module, node in (self.project.definitions[builder] for builder in builders):
                 for called, call in self.project.calls(module, node):
                     if called == name or called in builders or called.startswith("torch.nn."):
-                        contained |= set(mentions(self.project, module, call)) - {name, *builders}
+                        contained |= set(definitions_used_by(self.project, module, call)) - {name, *builders}
         ranked = []
         for name in dict.fromkeys([*self.parts, *self.builders]):
             module, node = self.project.definitions[name]
@@ -134,7 +137,7 @@ class _Finder:
         builders = [one for one in self.builders.get(name, []) if not one.rpartition(".")[2].startswith("_")]
         home = self.project.definitions[name][0]
         uses = [(callee, site) for callee in dict.fromkeys([name, *builders]) for site in self._uses(callee)]
-        uses.sort(key=lambda use: _likelihood(use[1][0], home))
+        uses.sort(key=lambda use: _unlikelihood(use[1][0], home))
         ready = [(one, None) for one in builders if _is_entry_point(self.project.definitions[one][1])]
         inner = [(name, site) for site in self.project.call_sites.get(name, [])[:_MOST_SITES]]
         ways = [
@@ -143,25 +146,21 @@ class _Finder:
         code, site = min(ways, key=lambda way: (bool(way[0].missing), bool(way[0].guessed)))
         sites = [*filter(None, [site]), *(site for _, site in uses[:_MOST_SITES])]
         return self._candidate("class", code)._replace(
-            inputs=guess_inputs(self.values, self._made(code), sites)
+            inputs=guess_inputs(self.values, self._constructor_call(code), sites)
         )
 
     def _candidate(self, key: Literal["factory", "class"], code: Code) -> Candidate:
-        build = spelled(self.project, code)
+        build = build_for(self.project, code)
         harms = (harm_of_importing(self.project, module) for module in build.modules)
         return Candidate(code.name.rpartition(".")[2], key, build, obstacle=next(filter(None, harms), ""))
 
-    def _made(self, code: Code) -> Code:
+    def _constructor_call(self, code: Code) -> Code:
         """The constructor's call that a function's call comes to."""
         for _ in range(4):
-            module, node = self.project.definitions.get(code.name, (None, None))
-            if module and isinstance(node, ast.FunctionDef):
-                for call in (_origin(node, one) for one in _returned(node)):
-                    if isinstance(call, ast.Call) and self._built_by(
-                        name := self.project.full_name(module, call.func), []
-                    ):
-                        code = self.values.call(name, (module, call), code.kwargs)
-                        break
+            for name, site in returned_calls(self.project, code.name):
+                if built_by(self.project, name):
+                    code = self.values.call(name, site, code.kwargs)
+                    break
         return code
 
     def _uses(self, name: str) -> list[Site]:
@@ -182,60 +181,8 @@ class _Finder:
         inherits = any(is_library_model(base) or base.endswith(".Sequential") for base in bases)
         return inherits or bool(method(self.project, name, "forward"))
 
-    def _only_trains(self, name: str) -> bool:
-        """A loss or the like, or a wrapper for training that has no `forward` of its own."""
-        if any(_FOR_TRAINING.fullmatch(base.rpartition(".")[2]) for base in ancestry(self.project, name)):
-            return True
-        if name in self.project.definitions and _TRAINING_FILE.fullmatch(
-            str(self.project.definitions[name][0].path)
-        ):
-            return True
-        return bool(method(self.project, name, "training_step")) and not method(self.project, name, "forward")
 
-    def _built_by(self, name: str, callers: list[str]) -> str | None:
-        """The class or library function that makes what a call of `name` gives, if that is a model."""
-        module, node = self.project.definitions.get(name, (None, None))
-        if not (module and isinstance(node, ast.FunctionDef)):
-            return name if is_module(self.project, name) and not self._only_trains(name) else None
-        for returned in _returned(node) if name not in callers and len(callers) < 4 else ():
-            if isinstance(call := _origin(node, returned), ast.Call) and (
-                built := self._built_by(self.project.full_name(module, call.func), [*callers, name])
-            ):
-                return built
-        return None
-
-    def _returns_case(self, module: Module, function: ast.FunctionDef, through_helper: bool = True) -> bool:
-        """Whether it returns a model with its inputs, itself or from a helper."""
-        for returned in _returned(function):
-            match _origin(function, returned):
-                case ast.Tuple(elts=[model, args]) if self._is_case(module, function, model, args):
-                    return True
-                case ast.Dict(keys=keys) if {"model", "args"} <= {getattr(key, "value", 0) for key in keys}:
-                    return True
-                case ast.Call(func=called):
-                    name = self.project.full_name(module, called)
-                    owner, helper = self.project.definitions.get(name, (module, None))
-                    if name in _EXPORTS or (
-                        through_helper
-                        and isinstance(helper, ast.FunctionDef)
-                        and self._returns_case(owner, helper, through_helper=False)
-                    ):
-                        return True
-        return False
-
-    def _is_case(self, module: Module, function: ast.FunctionDef, model: ast.expr, args: ast.expr) -> bool:
-        made, example = _origin(function, model), _origin(function, args)
-        if not (isinstance(made, ast.Call) and isinstance(example, ast.Tuple)):
-            return False
-        if self._built_by(self.project.full_name(module, made.func), []):
-            return True
-        is_tensor = self.project.full_name(module, made.func).startswith("torch.")
-        return not is_tensor and any(
-            name.startswith("torch.") for name, _ in self.project.calls(module, example)
-        )
-
-
-def _likelihood(caller: Module, home: Module) -> tuple[bool, ...]:
+def _unlikelihood(caller: Module, home: Module) -> tuple[bool, ...]:
     """Lowest for the call that is most like the model that ships."""
     return caller.is_test, caller is home, caller.is_example, not _ENTRY_SCRIPT.search(caller.path.stem)
 
@@ -250,25 +197,3 @@ def _is_entry_point(function: ast.AST) -> bool:
     if not isinstance(function, ast.FunctionDef) or function.name.startswith("_"):
         return False
     return not _is_script(function) and not required(function, is_method=False)
-
-
-def _returned(function: ast.FunctionDef) -> list[ast.expr]:
-    return [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
-
-
-def _origin(function: ast.FunctionDef, value: ast.expr) -> ast.expr:
-    """The expression that a value comes from, through local variables and calls such as `.eval()`."""
-    assignments: dict[str, list[ast.expr]] = defaultdict(list)
-    for node in ast.walk(function):
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            assignments[node.targets[0].id].append(node.value)
-    while True:
-        match value:
-            case ast.Name(id=name) if assignments[name]:
-                value = assignments[name].pop()
-            case ast.Call(func=ast.Attribute(value=inner, attr=called)) if called in _CHAINED:
-                value = inner
-            case ast.Call(func=ast.Attribute(attr="DataParallel" | "compile"), args=[inner, *_]):
-                value = inner
-            case _:
-                return value

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from lowercheck.adopt.discovery import Candidate
 from lowercheck.backends import TARGETS
 from lowercheck.config.document import name_problem
-from lowercheck.config.yaml_text import dumped
+from lowercheck.config.yaml_text import inline
 
 MOST_MODELS = 8
 SCHEMA_FILE = "lowercheck.schema.json"
@@ -23,8 +23,13 @@ _MORE_KEYS = """\
     # targets: [ethos-u55]        # in place of those above"""
 
 
-def chosen(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
-    """Those to register, by name: the best kind that there is."""
+class Choice(NamedTuple):
+    models: dict[str, Candidate]  # to register, by name
+    others: list[Candidate]  # to mention
+
+
+def choose(candidates: Sequence[Candidate]) -> Choice:
+    """The best kind that there is."""
     whole = [one for one in candidates if not one.is_spare]
     inside = {name for one in whole for name in one.build.arguments}
     safe = [one for one in whole or candidates if not one.obstacle and one.build.name not in inside]
@@ -39,27 +44,27 @@ def chosen(candidates: Sequence[Candidate]) -> dict[str, Candidate]:
         for number in range(2, len(models) + 2):
             name = f"{stem}_{number}" if name in models else name
         models[name] = candidate
-    return models
+    others = [one for one in candidates if one not in models.values() and not (one.is_spare and models)]
+    return Choice(models, others)
 
 
-def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema: bool, builders: str) -> str:
+def config_text(choice: Choice, targets: Sequence[str], schema: bool, builders: str) -> str:
     """`builders` names the file that `builders_text` goes into."""
-    models = chosen(candidates)
+    models, others = choice
     lines = [f"# yaml-language-server: $schema={SCHEMA_FILE}"] if schema else []
     only_commands = {one.key for one in models.values()} == {"command"}
     lines += ["# The models that `lowercheck` lowers. Paths are relative to this file."]
-    lines += [
-        "# Each check runs these commands, with their side effects. `targets` is for other models."
-    ] * only_commands
-    lines += [f"# Built-in targets: {', '.join(TARGETS)}.", f"targets: {_flow(list(targets))}"]
+    if only_commands:
+        lines += ["# Each check runs these commands, with their side effects. `targets` is for other models."]
+    lines += [f"# Built-in targets: {', '.join(TARGETS)}.", f"targets: {inline(list(targets))}"]
     roots = sorted({str(root) for one in models.values() for root in one.build.roots})
     if set(roots) - {".", "src"}:
-        lines.append(f"python_path: {_flow(roots)}")
+        lines.append(f"python_path: {inline(roots)}")
     lines += ["", "models:"]
     for name, candidate in models.items():
         lines += _entry(name, candidate, builders)
     lines.append(_MORE_KEYS.rpartition("\n")[0] if only_commands else _MORE_KEYS if models else _NO_MODELS)
-    if others := left_out(candidates):
+    if others:
         lines += ["", "# Also found:"]
         for one in others[:MOST_MODELS]:
             lines.append(f"#   {one.key}: {one.build.reference}" + f"  # {one.obstacle}" * bool(one.obstacle))
@@ -68,33 +73,27 @@ def config_text(candidates: Sequence[Candidate], targets: Sequence[str], schema:
     return "\n".join(lines) + "\n"
 
 
-def left_out(candidates: Sequence[Candidate]) -> list[Candidate]:
-    models = chosen(candidates).values()
-    return [one for one in candidates if one not in models and (not one.is_spare or not models)]
-
-
-def builders_text(candidates: Sequence[Candidate]) -> str:
+def builders_text(models: dict[str, Candidate]) -> str:
     """Empty if the config holds all the arguments."""
-    models = chosen(candidates).items()
-    functions = [f"def build_{name}():\n{one.build.body}" for name, one in models if one.build.body]
+    functions = [f"def build_{name}():\n{one.build.body}" for name, one in models.items() if one.build.body]
     heading = '"""The models whose arguments lowercheck\'s config cannot hold."""\n'
     return "\n\n".join([heading, *functions]) if functions else ""
 
 
 def _entry(name: str, candidate: Candidate, builders: str) -> Iterator[str]:
     build = candidate.build
-    yield f"  {_flow(name)}:"
+    yield f"  {inline(name)}:"
     if build.guessed:
         yield f"    # A guess: {', '.join(build.guessed)}"
-    yield f"    {candidate.key}: {_flow(f'{builders}:build_{name}' if build.body else build.reference)}"
+    yield f"    {candidate.key}: {inline(f'{builders}:build_{name}' if build.body else build.reference)}"
     if build.missing:
-        known = [_flow(build.kwargs)[1:-1]] if build.kwargs else []
+        known = [inline(build.kwargs)[1:-1]] if build.kwargs else []
         blanks = ", ".join([*known, *(f"{key}: ..." for key in build.missing)])
         yield f"    # kwargs: {{{blanks}}}  # required: fill in"
     elif build.kwargs:
-        yield f"    kwargs: {_flow(build.kwargs)}"
+        yield f"    kwargs: {inline(build.kwargs)}"
     if candidate.inputs:
-        yield f"    inputs: {_flow(candidate.inputs)}  # a guess"
+        yield f"    inputs: {inline(candidate.inputs)}  # a guess"
 
 
 def _model_name(candidate: Candidate) -> str:
@@ -104,8 +103,3 @@ def _model_name(candidate: Candidate) -> str:
         name = re.split(r"[./ ]", candidate.build.reference.partition(":")[0].removesuffix(".py"))[-1]
     name = re.sub(r"\W+", "_", name.lower())[:40].strip("_")
     return "model" if name_problem(name) else name
-
-
-def _flow(value: Any) -> str:
-    """YAML on one line."""
-    return dumped(value, default_flow_style=not isinstance(value, str), allow_unicode=True)

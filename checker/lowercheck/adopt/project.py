@@ -131,6 +131,10 @@ class Project:
                 sites[name].append((module, call))
         return sites
 
+    def function(self, name: str) -> tuple[Module, ast.FunctionDef] | None:
+        module, node = self.definitions.get(name, (None, None))
+        return (module, node) if module and isinstance(node, ast.FunctionDef) else None
+
     def full_name(self, module: Module, expression: ast.expr) -> str:
         """What `nn.Conv2d` or `Block` means in a module, through its imports. Empty for other expressions."""
         written = dotted(expression)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from lowercheck.adopt.classes import method
 from lowercheck.adopt.project import Definition, Module, Project, dotted
-from lowercheck.adopt.settings import options
+from lowercheck.adopt.settings import command_line_options
 
 _EXPORTS = re.compile(
     r"(.*\.)?to_executorch|executorch\.(.*\.)?(export|export_llm|export_llama|export_to_exec_prog)"
@@ -28,7 +28,7 @@ def export_scripts(project: Project) -> Iterator[tuple[Module, str, str]]:
     for module in project.by_name.values():
         called = [] if module.is_test else [name for name, _ in _calls(project, module, as_program=True)]
         if module.path.stem != "__init__" and any(map(_EXPORTS.fullmatch, called)):
-            needed = [flag for flag, given in options(module) if _is_required(flag, given)]
+            needed = [flag for flag, given in command_line_options(module) if _is_required(flag, given)]
             obstacle = f"it needs {', '.join(needed)}" if needed else ""
             if any(map(_TRAINS.fullmatch, called)):
                 obstacle = "it also trains"

@@ -40,7 +40,7 @@ class Settings:
         return [one[1:] for one in found]
 
 
-def options(module: Module) -> Iterator[tuple[str, dict[str | None, ast.expr]]]:
+def command_line_options(module: Module) -> Iterator[tuple[str, dict[str | None, ast.expr]]]:
     """Each of argparse's or click's, by its longest flag, with its keywords."""
     for node in module.parents:
         match node:
@@ -51,7 +51,7 @@ def options(module: Module) -> Iterator[tuple[str, dict[str | None, ast.expr]]]:
 
 
 def _in_code(project: Project, module: Module) -> Iterator[tuple[str, ast.expr]]:
-    for flag, given in options(module):
+    for flag, given in command_line_options(module):
         default = given.get("default")
         if (action := getattr(given.get("action"), "value", "")) in ("store_true", "store_false"):
             default = default or ast.Constant(action == "store_false")
@@ -72,9 +72,8 @@ def _in_code(project: Project, module: Module) -> Iterator[tuple[str, ast.expr]]
 
 def _in_file(content: bytes) -> Iterator[tuple[str, object]]:
     with suppress(ValueError, RecursionError, yaml.YAMLError):
-        if not any(
-            isinstance(token, yaml.AliasToken) for token in yaml.scan(content)
-        ):  # which can be endless
+        # Aliases can expand without end.
+        if not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
             for mapping in (pending := [yaml.safe_load(content)]):
                 for name, value in mapping.items() if isinstance(mapping, dict) else ():
                     pending.append(value)

@@ -22,7 +22,7 @@ class Build(NamedTuple):
     arguments: tuple[str, ...] = ()  # the full names of the code that it is given
 
 
-def spelled(project: Project, code: Code) -> Build:
+def build_for(project: Project, code: Code) -> Build:
     module, node = project.definitions[code.name]
     roots, package = project.import_roots(module), _import_name(module)
     if module.in_package and package and not project.is_ambiguous(package.partition(".")[0]):

@@ -98,7 +98,7 @@ class Values:
         for name, default in defaults.items():
             is_needed = default is None and name not in kwargs
             if is_needed or (
-                _listed(_FORCED, name) and kwargs.get(name, getattr(default, "value", 0)) in _ON
+                _matching(_FORCED, name) and kwargs.get(name, getattr(default, "value", 0)) in _ON
             ):
                 try:
                     kwargs[name] = self._by_name(code, name, near)
@@ -107,7 +107,7 @@ class Values:
         return code
 
     def _by_name(self, code: Code, name: str, near: Module) -> Any:
-        if forced := _listed(_FORCED, name):
+        if forced := _matching(_FORCED, name):
             return forced[0]
         if _SETTINGS_OBJECT.fullmatch(name):
             members = {}
@@ -119,7 +119,7 @@ class Values:
         with suppress(Unknown):
             if (value := self.setting(name, near)) is not None:
                 return value
-        for guess in _listed(_GUESSES, name):
+        for guess in _matching(_GUESSES, name):
             code.guessed.append(name)
             return guess
         raise Unknown
@@ -133,7 +133,7 @@ class Values:
                 return (list if isinstance(node, ast.List) else tuple)(map(of, node.elts))
             case ast.Dict(keys, values):
                 pairs = ((of(key), of(value)) for key, value in zip(keys, values, strict=True) if key)
-                return {key: next(iter(_listed(_FORCED, str(key))), value) for key, value in pairs}
+                return {key: next(iter(_matching(_FORCED, str(key))), value) for key, value in pairs}
             case ast.UnaryOp(ast.USub() | ast.Not() as sign, operand):
                 return -of(operand) if isinstance(sign, ast.USub) else not of(operand)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
@@ -194,7 +194,7 @@ class Values:
             yield partial(self.setting, node.attr, module)
 
 
-def _listed(table: dict[str, Any], name: str) -> list[Any]:
+def _matching(table: dict[str, Any], name: str) -> list[Any]:
     return [value for pattern, value in table.items() if re.fullmatch(pattern, name.lower())]
 
 

@@ -16,7 +16,7 @@ from lowercheck.adopt.automation import (
     workflow_text,
 )
 from lowercheck.adopt.discovery import discover
-from lowercheck.adopt.first_config import SCHEMA_FILE, builders_text, chosen, config_text, left_out
+from lowercheck.adopt.first_config import SCHEMA_FILE, builders_text, choose, config_text
 from lowercheck.adopt.project import Project
 from lowercheck.compare.git import repository_root
 from lowercheck.config.yaml_file import shown
@@ -26,19 +26,20 @@ from lowercheck.files import write_atomically
 def write_config(config: Path, targets: Sequence[str], schema: bool) -> Iterator[str]:
     project = Project(config.parent)
     candidates = discover(project)
+    choice = choose(candidates)
     names = (f"lowercheck_models{number or ''}.py" for number in itertools.count())
     builders = next(name for name in names if not os.path.lexists(config.with_name(name)))
-    if text := builders_text(candidates):
+    if text := builders_text(choice.models):
         yield _create(config.with_name(builders), text)
-    yield _create(config, config_text(candidates, targets, schema, builders))
-    for name, model in chosen(candidates).items():
+    yield _create(config, config_text(choice, targets, schema, builders))
+    for name, model in choice.models.items():
         missing, guessed = model.build.missing, [*model.build.guessed, *["inputs"] * bool(model.inputs)]
         notes = [f"fill in {', '.join(missing)}"] * bool(missing)
         notes += [f"check the guessed {', '.join(guessed)}"] * bool(guessed)
         yield f"  {name}: {model.build.reference}" + (f" ({'; '.join(notes)})" if notes else "")
     if not candidates:
         yield "  No model was found; the file shows how to register one."
-    if others := left_out(candidates):
+    if others := choice.others:
         yield f"  {len(others)} more found and not registered; see the end of the file."
         for one in [one for one in others if one.obstacle][:3]:
             yield f"    {one.build.reference}: {one.obstacle}"
