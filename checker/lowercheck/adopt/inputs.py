@@ -94,8 +94,9 @@ def _examples(values: Values, site: Site) -> Iterator[list[Guess]]:
             given = given[1:2] if given and (given[0] is built or dotted(given[0]) in holders) else []
         with suppress(Unknown):
             found = [values.of(module, one) for one in given]
-            if found and call.lineno >= built.lineno:
-                yield [_tensor(one) for one in (found[0] if isinstance(found[0], tuple) else found)]
+            tensors = found[0] if found and isinstance(found[0], tuple) else found
+            if tensors and call.lineno >= built.lineno:
+                yield list(map(_tensor, tensors))
 
 
 def _tensor(value: Any) -> Guess:
