@@ -3,6 +3,9 @@ import textwrap
 
 import pytest
 
+from lowercheck.adopt.discovery import discover
+from lowercheck.adopt.project import Project
+
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
@@ -17,3 +20,8 @@ def repo(tmp_path, monkeypatch):
         return tmp_path
 
     return write
+
+
+@pytest.fixture
+def found(repo):
+    return lambda files: {one.build.reference: one for one in discover(Project(repo(files)))}

@@ -1,4 +1,4 @@
-"""Disks that are really read-only or full, mounted in a namespace of the test's own."""
+"""The error boundary, on disks that are really read-only or full, in a namespace of the test's own."""
 
 import shutil
 import subprocess

@@ -6,6 +6,9 @@ import sys
 from importlib.util import find_spec
 
 import pytest
+from tests.adopt import conftest
+
+repo = conftest.repo
 
 PACKAGE = {
     "src/shop/__init__.py": "",

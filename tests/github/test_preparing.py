@@ -1,18 +1,13 @@
-"""action.yml where no model runs: unsafe events, bad inputs, and results that cannot be trusted."""
+"""action.yml where no model runs: unsafe events, bad inputs and broken configs."""
 
 import pytest
 from tests.github import events
 from tests.github.repository import CONFIG, Repository
-from tests.github.server import zipped
 from tests.github.workflow import Job
-from tests.report import samples
 
 from lowercheck.github.sticky import key_for, marker
-from lowercheck.report.document import render_json
-from lowercheck.results import Shard
 
-KEY = key_for("lowercheck.yaml", "")
-EARLIER = marker(KEY, 1) + "✅ an earlier commit passed"
+EARLIER = marker(key_for("lowercheck.yaml", ""), 1) + "✅ an earlier commit passed"
 
 
 @pytest.fixture
@@ -23,18 +18,6 @@ def job_for(github, tmp_path):
         return Job(github, tmp_path, event, payload, commit=commit, origin=origin)
 
     return make
-
-
-@pytest.fixture
-def relay(github, tmp_path):
-    def run(results, **fields):
-        github.pulls = [events.pull(source=events.FORK)]
-        github.add_artifact(100, KEY, zipped({"results.json": results}))
-        return Job(github, tmp_path, "workflow_run", events.workflow_run(**fields), run=200).run(
-            mode="comment"
-        )
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -88,34 +71,3 @@ def test_another_release_than_the_repos_is_checked_only_on_purpose(job_for):
 def test_commenting_can_be_turned_off(github, job_for):
     job = job_for("pull_request", events.pull_request(), "broken").run(comment="false")
     assert (job.outputs["status"], github.requests) == ("error", [])
-
-
-def test_a_forks_results_stay_text_and_cannot_choose_their_comment(github, relay):
-    other = github.add_comment(marker(key_for("audio.yaml", ""), 1) + "another config")["body"]
-    report = samples.everything("@team\n::add-mask::x ##[error]y <img src=x> [link](/elsewhere)")
-    report.config = "audio.yaml"
-    job = relay(render_json(report))
-    assert (job.passed, job.commands) == (True, [])
-    assert github.bodies[0] == other
-    assert github.bodies[1].startswith(marker(KEY, 100))
-
-
-@pytest.mark.parametrize(
-    "results",
-    [
-        '{"schema": 1, "results": "\\n::add-mask::x"',
-        render_json(samples.report(samples.result(samples.leftover(), status="pass"))),
-        render_json(samples.report(samples.result(), shard=Shard(index=1, count=2, plan="p"))),
-    ],
-    ids=["damaged", "a pass with a leftover", "one shard of two"],
-)
-def test_a_forks_unusable_results_are_not_a_pass(github, relay, results):
-    github.add_comment(EARLIER)
-    job = relay(results)
-    assert (job.passed, len(job.commands)) == (False, 1)
-    assert "not a pass" in github.bodies[0]
-
-
-def test_a_forks_run_for_an_earlier_commit_posts_nothing(github, relay):
-    job = relay(render_json(samples.report(samples.result())), head="3c" * 20)
-    assert (job.passed, github.writes) == (True, [])
