@@ -9,7 +9,8 @@ import pytest
 from lowercheck.explain.explanation import Explainer
 from lowercheck.explain.terminal import render
 from lowercheck.isolation import system_calls
-from lowercheck.policy.baseline import Baseline, write_baseline
+from lowercheck.policy.baseline import Baseline
+from lowercheck.policy.baseline_writing import write_baseline
 from lowercheck.policy.recording import updated
 from lowercheck.report.document import render_json
 
