@@ -1,4 +1,4 @@
-"""Replacing a function of the standard library so that its callers cannot tell."""
+"""Replacing a library's function so that its callers cannot tell."""
 
 import functools
 import os
@@ -20,7 +20,9 @@ def replace_function(owner: object, name: str, replacement: Callable[..., Any]) 
             supporting.add(replacement)
 
 
-def call_first(owner: object, name: str, listener: Callable[..., None], when: Callable[[], bool]) -> None:
+def call_first(
+    owner: object, name: str, listener: Callable[..., None], when: Callable[[], bool] = lambda: True
+) -> None:
     """Give `listener` the arguments of each call that is made while `when` is true."""
     stock = getattr(owner, name)
 

@@ -2,13 +2,13 @@
 
 import contextlib
 import functools
-import inspect
 import os
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from lowercheck.cache.tracking import Tracker
+from lowercheck.intercepting import call_first
 
 # By module. Each takes the path as one of its first two arguments, or under one of `_KEYWORDS`.
 _READERS = {
@@ -40,26 +40,17 @@ def _wrote(tracker: Tracker, path: object) -> None:
         tracker.wrote(os.fspath(path))
 
 
-def _wrap(note: Callable[[object], None], names: tuple[str, ...], module: Any) -> None:
+def _wrap(note: Callable[[object], None], names: tuple[str, ...], module: object) -> None:
+    def note_paths(*args: object, **kwargs: object) -> None:
+        for path in (*args[:2], *map(kwargs.get, _KEYWORDS)):
+            note(path)
+
     for dotted in names:
         *above, name = dotted.split(".")
         owner = functools.reduce(lambda found, part: getattr(found, part, None), above, module)
         if hasattr(owner, name):
-            function = getattr(owner, name)
-            noting = _noting(note, function)
-            static = inspect.isclass(owner) and not inspect.isfunction(function)
             with contextlib.suppress(TypeError):  # a native class that cannot be changed
-                setattr(owner, name, staticmethod(noting) if static else noting)
-
-
-def _noting(note: Callable[[object], None], function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function, updated=())
-    def noting(*args: Any, **kwargs: Any) -> Any:
-        for path in (*args[:2], *map(kwargs.get, _KEYWORDS)):
-            note(path)
-        return function(*args, **kwargs)
-
-    return noting
+                call_first(owner, name, note_paths)
 
 
 def _wrap_safe_open(tracker: Tracker, safetensors: Any) -> None:
