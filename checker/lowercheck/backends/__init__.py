@@ -34,8 +34,3 @@ def module_of(backend: str, name: str) -> ModuleType | None:
 def name_of(backend_id: str) -> str | None:
     """The backend of a delegate, from an id such as "VulkanBackend"."""
     return next((name for name, backend in BACKENDS.items() if backend.backend_id == backend_id), None)
-
-
-def runtime_of(backend_id: str) -> ModuleType | None:
-    name = name_of(backend_id)
-    return module_of(name, "runtime") if name else None

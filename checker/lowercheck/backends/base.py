@@ -5,11 +5,16 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from lowercheck.backends.remedy import Remedy
-from lowercheck.config.forms import Form
+from lowercheck.config.forms import Form, converted
 from lowercheck.config.plan import Partitioner, Quantize
 
 Options = dict[str, Any]
 Meta = Mapping[str, Any]
+
+
+def as_list(form: Form) -> Form:
+    """Options hold lists where the forms give tuples."""
+    return converted(form, lambda values, _: list(values))
 
 
 class Target(NamedTuple):

@@ -37,6 +37,11 @@ def troubles(result: Result) -> list[Leftover | Refusal]:
     return [*result.refused, *{cause.id: cause for cause in causes}.values()]
 
 
+def fails_to_lower(result: Result) -> bool:
+    """Only then can other hardware help: it is no answer to wrong numbers."""
+    return bool(result.error or troubles(result))
+
+
 def clues(result: Result) -> str:
     """All that the backend said, and the tensors that it said it about."""
     crash = [result.error.message] if result.error else []

@@ -30,6 +30,11 @@ def log(error: BaseException) -> None:
         os.write(2, "".join(traceback.format_exception(error)).encode(errors="replace"))
 
 
+def brief(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:200]}"
+
+
 def describe(context: Context, error: BaseException, pass_name: str | None = None) -> Crash:
     if not (isinstance(error, SystemExit) and context.stage == "command"):  # its own last words say more
         log(error)

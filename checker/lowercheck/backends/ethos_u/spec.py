@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from lowercheck.backends.base import Backend, Options, Target
-from lowercheck.backends.remedy import Offer, options_of, troubles
+from lowercheck.backends.base import Backend, Options, Target, as_list
+from lowercheck.backends.remedy import Offer, fails_to_lower, options_of
 from lowercheck.backends.tosa.spec import SCHEMES, TOOLS, int64_passes
 from lowercheck.config import forms, values
 from lowercheck.config.plan import Pair, Partitioner
@@ -28,8 +28,7 @@ def _public(options: Options) -> Options:
 
 def _later_npu(pair: Pair, result: Result) -> Iterator[Offer]:
     accelerator = options_of(pair)["accelerator"]
-    # Other hardware is no answer to wrong numbers.
-    if (result.error or troubles(result)) and not accelerator.startswith("ethos-u85"):
+    if fails_to_lower(result) and not accelerator.startswith("ethos-u85"):
         yield Offer(
             title=f"an {_LATEST}",
             settings={"options": {"accelerator": _LATEST}},
@@ -53,7 +52,7 @@ BACKEND = Backend(
         ),
         "config_ini": forms.converted(values.PATH, _config_ini),
         "direct_drive": forms.BOOLEAN,
-        "extra_flags": forms.converted(forms.many(forms.text("Vela's flags")), lambda flags, _: list(flags)),
+        "extra_flags": as_list(forms.many(forms.text("Vela's flags"))),
         "max_scratch_size": values.BYTES,
         "memory_mode": forms.text("a name such as Shared_Sram", r"\S+"),
         "plan_delegate_scratch": forms.BOOLEAN,

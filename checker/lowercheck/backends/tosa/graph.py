@@ -66,7 +66,7 @@ class Editor:
         output = self._declare([tensor.shape[axis] for axis in order], tensor.dtype)
         return self._emit(Op.TRANSPOSE, [tensor], output, Perms=self._numbers(order, "<i4"))
 
-    def indices(self, values: Any) -> Tensor:
+    def indices(self, values: numpy.ndarray) -> Tensor:
         data = self._builder.CreateByteVector(values.astype("<i4").tobytes())
         return self._emit(Op.CONST, [], self._declare(values.shape, DType.INT32, Data=data))
 

@@ -13,7 +13,7 @@ def observe(seen: Observations) -> None:
         result = stock(*args, **kwargs)
         seen.heard_from.add("tosa")
         if seen.current:
-            seen.current.tosa = result.processed_bytes
+            seen.current.serialized = result.processed_bytes
         return result
 
     wrap(SERIALISE, serialise)

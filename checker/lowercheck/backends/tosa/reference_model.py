@@ -2,9 +2,9 @@
 
 import importlib.metadata
 import math
-from typing import Any
 
 import tosa_reference_model as reference
+from numpy import ndarray
 from packaging.version import Version
 
 from lowercheck.backends.tosa import convolutions
@@ -19,7 +19,7 @@ _MAX_LAYER_BYTES = 2**30
 _HAS_SLOW_CONVOLUTIONS = Version(importlib.metadata.version("tosa-tools")) < Version("2026.11")
 
 
-def run(graph: bytes, inputs: list[Any]) -> tuple[list[Any], list[Any]]:
+def run(graph: bytes, inputs: list[ndarray]) -> tuple[list[ndarray], list[ndarray]]:
     """Its outputs, and each int8 tensor that it rounds on the way."""
     count = None
     if len(graph) <= MAX_BYTES:

@@ -30,11 +30,11 @@ class Tosa(Runtime):
         return None
 
     def simulation(self, lowered: LoweredBackendModule, delegate: Delegate | None) -> Simulation | None:
-        if not (delegate and delegate.tosa and (model := _reference_model())):
+        if not (delegate and delegate.serialized and (model := _reference_model())):
             return None
         if _is_dynamic(lowered.original_module) and not find_tool("infer_shapes"):
             return None
-        run = functools.partial(_simulate, model, delegate.tosa, lowered.original_module)
+        run = functools.partial(_simulate, model, delegate.serialized, lowered.original_module)
         return Simulation("the TOSA reference model", "TOSA serialisation", run)
 
     def keeps_updates(self, lowered: LoweredBackendModule) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lowercheck.backends.base import Backend, Target, Tools
-from lowercheck.backends.remedy import Offer, clues, is_symbolic, options_of, troubles
+from lowercheck.backends.remedy import Offer, clues, fails_to_lower, is_symbolic, options_of, troubles
 from lowercheck.config import forms
 from lowercheck.config.plan import Pair, Partitioner, Quantize
 from lowercheck.config.yaml_file import Node
@@ -60,7 +60,7 @@ def int64_passes(pair: Pair, result: Result) -> Iterator[Offer]:
 
 
 def _other_profiles(pair: Pair, result: Result) -> Iterator[Offer]:
-    if not result.error and not troubles(result):  # other hardware is no answer to wrong numbers
+    if not fails_to_lower(result):
         return
     version, *parts = options_of(pair)["spec"].split("+")
     if not {"INT", "FP"} <= set(parts):
@@ -74,9 +74,7 @@ def _other_profiles(pair: Pair, result: Result) -> Iterator[Offer]:
 def _profile(pair: Pair, version: str, parts: list[str]) -> Offer:
     spec = "+".join([version, *dict.fromkeys(parts)])
     settings: dict[str, Any] = {"options": {"spec": spec}}
-    if pair.target not in ("tosa-fp", "tosa-int") or (pair.target == "tosa-int") != bool(
-        pair.pipeline.quantize
-    ):
+    if pair.target != ("tosa-int" if pair.pipeline.quantize else "tosa-fp"):
         settings["quantize"] = bool(pair.pipeline.quantize)  # with both profiles, the base would decide
     return Offer(
         title=spec,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from lowercheck.backends.base import Backend, Options, Target
-from lowercheck.backends.remedy import Offer, options_of, troubles
+from lowercheck.backends.base import Backend, Options, Target, as_list
+from lowercheck.backends.remedy import Offer, fails_to_lower, options_of
 from lowercheck.backends.tosa.spec import SCHEMES, SPEC, TOOLS, extended, int64_passes, needs_quantization
 from lowercheck.backends.vulkan.drivers import SOFTWARE_DRIVER
 from lowercheck.config import forms
@@ -17,7 +17,7 @@ def _usual_spec(options: Options, quantize: Quantize | None) -> Options:
 
 def _both_profiles(pair: Pair, result: Result) -> Iterator[Offer]:
     version, *parts = options_of(pair)["vgf_spec"].split("+")
-    if (result.error or troubles(result)) and not {"INT", "FP"} <= set(parts):
+    if fails_to_lower(result) and not {"INT", "FP"} <= set(parts):
         spec = "+".join([version, *dict.fromkeys(["INT", "FP", *parts])])
         yield Offer(
             title=spec,
@@ -39,9 +39,7 @@ BACKEND = Backend(
     needs_quantization=lambda options: needs_quantization(options.get("vgf_spec", "")),
     options={
         "alias_buffer_mutations": forms.BOOLEAN,
-        "compiler_flags": forms.converted(
-            forms.many(forms.text("the converter's flags")), lambda flags, _: list(flags)
-        ),
+        "compiler_flags": as_list(forms.many(forms.text("the converter's flags"))),
         "vgf_spec": SPEC,
     },
     implied_options=_usual_spec,

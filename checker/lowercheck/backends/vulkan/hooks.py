@@ -77,7 +77,7 @@ def observe(seen: Observations) -> None:
         graph = stock(self)
         built[:] = [self.program.graph]
         if seen.current:
-            serialized.OF_DELEGATE[seen.current] = serialized.read(seen.ownership, self, graph)
+            seen.current.serialized = serialized.read(seen.ownership, self, graph)
         return graph
 
     def serialize(stock: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

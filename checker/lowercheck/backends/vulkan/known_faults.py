@@ -43,7 +43,7 @@ def matches(call: Call) -> Iterator[str | None]:
     names |= {"arguments": call.arguments, "tensors": call.tensors}
     for name, condition in _conditions()[call.name] + _conditions()["any"]:
         try:
-            if (call.is_dynamic or not knowledge().faults[name].on_resize) and eval(condition, names):
+            if (not knowledge().faults[name].on_resize or call.is_dynamic) and eval(condition, names):
                 yield name
         except NotRun:
             yield None

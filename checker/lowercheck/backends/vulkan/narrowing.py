@@ -12,11 +12,10 @@ from lowercheck.results import Fault
 from lowercheck.worker import graphs
 from lowercheck.worker.observe.snapshot import Snapshot
 from lowercheck.worker.verify import interpreter, outputs
-from lowercheck.worker.verify.compare import distance, peak_of
+from lowercheck.worker.verify.compare import LOW_MASK, distance, peak_of
 
 LARGE = 0.02  # of a tensor's peak
 _FEW = 0.01  # of its elements: so many may lie near a threshold, and fall on its other side
-_MASK = -9e3  # a mask may become lower still
 
 
 def loss(serialized: Serialized, snapshot: Snapshot, inputs: list[Any]) -> Fault | None:
@@ -65,12 +64,13 @@ def _errors(exact: torch.Tensor, narrow: torch.Tensor) -> torch.Tensor:
     errors = distance(exact, narrow)
     if not exact.is_floating_point():
         return errors
-    return errors.masked_fill((exact < _MASK) & (narrow < _MASK) & _is_a_mask(exact), 0)
+    # A mask may become lower still.
+    return errors.masked_fill((exact < LOW_MASK) & (narrow < LOW_MASK) & _is_a_mask(exact), 0)
 
 
 def _is_a_mask(tensor: torch.Tensor) -> bool:
     """Its low values stand far apart from the rest."""
-    low = tensor < _MASK
+    low = tensor < LOW_MASK
     return bool(low.any()) and bool(100 * tensor.masked_fill(low, 0).abs().max() < -tensor[low].max())
 
 

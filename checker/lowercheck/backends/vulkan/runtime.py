@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from executorch.exir.lowered_backend_module import LoweredBackendModule
 
-from lowercheck.backends.vulkan import drivers, foresight, narrowing, serialized
-from lowercheck.ownership import Ownership
+from lowercheck.backends.vulkan import drivers, foresight, narrowing
 from lowercheck.worker.compat import runtime
 from lowercheck.worker.observe.observations import Delegate
 from lowercheck.worker.verify import views
@@ -71,16 +70,12 @@ class _Vulkan(Runtime):
         return _is_on(lowered, "alias_buffer_mutations")
 
     def foresee(
-        self,
-        ownership: Ownership,
-        lowered: LoweredBackendModule,
-        delegate: Delegate | None,
-        calls: Sequence[list[Any]],
+        self, lowered: LoweredBackendModule, delegate: Delegate | None, calls: Sequence[list[Any]]
     ) -> Iterator[Foreseen]:
-        if not delegate or delegate not in serialized.OF_DELEGATE:
+        if not delegate or not delegate.serialized:
             raise LookupError("lowercheck did not see how this Vulkan delegate was serialised")
         last = views.with_stand_ins(delegate.track.revisions[-1].snapshot, self.stand_ins)
-        return foresight.foresee(serialized.OF_DELEGATE[delegate], lowered.original_module, last, calls)
+        return foresight.foresee(delegate.serialized, lowered.original_module, last, calls)
 
 
 RUNTIME = _Vulkan()

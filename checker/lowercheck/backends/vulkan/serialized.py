@@ -2,18 +2,18 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from executorch.backends.vulkan.serialization import vulkan_graph_schema as schema
+from executorch.backends.vulkan.serialization.vulkan_graph_builder import VkGraphBuilder
 from torch.fx import Node
 
 from lowercheck.ownership import Ownership
 from lowercheck.worker import graphs, locations
-from lowercheck.worker.compat.names import schema_of
+from lowercheck.worker.compat.names import pytree, schema_of
 from lowercheck.worker.locations import Location
 
 # The runtime's names for the last four dimensions. It packs four elements of one into a texel.
@@ -82,7 +82,7 @@ class Call:
 
     @property
     def leaves(self) -> list[Any]:
-        return list(_leaves(list(self.arguments.values())))
+        return pytree.tree_leaves(self.arguments)
 
     @property
     def tensors(self) -> list[Stored]:
@@ -137,11 +137,7 @@ class Serialized:
     where: Location
 
 
-OF_DELEGATE = WeakKeyDictionary[object, Serialized]()
-
-
-def read(ownership: Ownership, builder: Any, graph: Any) -> Serialized:
-    """`graph` is the `VkGraph` that the `VkGraphBuilder` has built."""
+def read(ownership: Ownership, builder: VkGraphBuilder, graph: schema.VkGraph) -> Serialized:
     program, keys = builder.program, builder.node_to_value_ids
     nodes = {key: node for node, key in keys.items()}
     spares = dict[Node | None, float]()
@@ -161,7 +157,7 @@ def read(ownership: Ownership, builder: Any, graph: Any) -> Serialized:
         (only,) = vars(held).values()
         return list(only) if isinstance(only, list) else only
 
-    def call(node: Node, entry: Any) -> Call:
+    def call(node: Node, entry: schema.OperatorCall) -> Call:
         known = schema_of(node.target)
         names = [each.name for each in known.arguments] if known else map(str, range(len(entry.args) - 1))
         arguments = dict(zip([*names, "out"], map(value, entry.args), strict=True))
@@ -188,7 +184,7 @@ def read(ownership: Ownership, builder: Any, graph: Any) -> Serialized:
     )
 
 
-def _stored(tensor: Any, node: Node | None, content: torch.Tensor | None) -> Stored:
+def _stored(tensor: schema.VkTensor, node: Node | None, content: torch.Tensor | None) -> Stored:
     example = node.meta.get("val") if node else None
     dtype = tensor.datatype.name.lower()
     is_known = isinstance(example, torch.Tensor)
@@ -226,11 +222,3 @@ def _spare(call: Call, node: Node) -> float:
         result = node.target(*given)
         return float(result.nan_to_num(0, 0, 0) if call.operator == "aten.pow" else result)  # as its shader
     return 0
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lowercheck.backends.base import Backend, Target
+from lowercheck.backends.base import Backend, Target, as_list
 from lowercheck.backends.remedy import Offer, operators_in_crash, options_of, troubles
 from lowercheck.config import forms, values
 from lowercheck.config.forms import BOOLEAN
@@ -11,8 +11,8 @@ from lowercheck.results import Result
 
 _LAYOUTS = ("WIDTH_PACKED", "HEIGHT_PACKED", "CHANNELS_PACKED")
 _PACKED = ("4W4C", "4H4W", "4W", "4C", "4C1W", "CONV2D")
-_NAMES = forms.converted(forms.many(values.PATTERN), lambda names, _: list(names))
-_OPERATORS = forms.converted(forms.many(values.OPERATOR), lambda names, _: list(names))
+_NAMES = as_list(forms.many(values.PATTERN))
+_OPERATORS = as_list(forms.many(values.OPERATOR))
 _OPTIONS = {
     "alias_buffer_mutations": BOOLEAN,
     "buffer_limit": forms.integer(1),
@@ -38,9 +38,8 @@ _OPTIONS = {
     "skip_tag_memory_metadata": BOOLEAN,
     "small_texture_limits": BOOLEAN,
     "storage_type_override": forms.choice(["BUFFER", "TEXTURE_3D", "TEXTURE_2D", "DEFAULT_STORAGE"]),
-    "texture_limits": forms.converted(
-        forms.exactly(3, forms.integer(1, 2**32 - 1), "three sizes, as in [2048, 2048, 2048]"),
-        lambda sizes, _: list(sizes),
+    "texture_limits": as_list(
+        forms.exactly(3, forms.integer(1, 2**32 - 1), "three sizes, as in [2048, 2048, 2048]")
     ),
 }
 # Each option's default, and what it costs to go back to it.

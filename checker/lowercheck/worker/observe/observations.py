@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from executorch.exir.backend.partitioner import Partitioner
 from executorch.exir.lowered_backend_module import LoweredBackendModule
@@ -25,7 +26,7 @@ class Delegate:
     track: Track
     claimed: set[str]  # the operators that the partitioner handed over
     blob: bytes = b""
-    tosa: bytes | None = None
+    serialized: Any = None  # its last graph, in whatever form its backend's hooks keep it
     estimates: Estimates | None = None
 
 

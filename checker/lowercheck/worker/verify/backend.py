@@ -8,7 +8,6 @@ from executorch.exir.lowered_backend_module import LoweredBackendModule
 from torch import Tensor
 
 from lowercheck import backends
-from lowercheck.ownership import Ownership
 from lowercheck.results import Fault
 from lowercheck.worker.compat import runtime
 from lowercheck.worker.observe.observations import Delegate
@@ -63,22 +62,14 @@ class Runtime:
         """Whether a buffer that the delegate holds has its new value in the next call."""
         return True
 
-    def advice_on_updates(self) -> str:
-        return (
-            "Keep the update out of the delegate, or pass the state in and out as an argument and a result."
-        )
-
     def foresee(
-        self,
-        ownership: Ownership,
-        lowered: LoweredBackendModule,
-        delegate: Delegate | None,
-        calls: Sequence[list[Any]],
+        self, lowered: LoweredBackendModule, delegate: Delegate | None, calls: Sequence[list[Any]]
     ) -> Iterator[Foreseen]:
         """What would go wrong in a delegate that could not be run. `calls` has its inputs."""
         return iter(())
 
 
 def runtime_of(backend_id: str) -> Runtime:
-    module = backends.runtime_of(backend_id)
+    name = backends.name_of(backend_id)
+    module = backends.module_of(name, "runtime") if name else None
     return module.RUNTIME if module else Runtime()

@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from lowercheck.worker.verify.calls import Call, Slot
-from lowercheck.worker.verify.outputs import same
+from lowercheck.config.plan import Tolerance
+from lowercheck.worker.locations import Location
+from lowercheck.worker.verify import faults, outputs, scales
+from lowercheck.worker.verify.calls import Call, Script, Slot
 from lowercheck.worker.verify.reference import Reference
 from lowercheck.worker.verify.shipped import SHARED, Shipped
+from lowercheck.worker.verify.tally import Tally
 
 _TRIED_ALONE = 8
 
@@ -26,7 +29,73 @@ class Lapse(NamedTuple):
     advice: str | None = None
 
 
-def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
+class BufferCheck:
+    def __init__(
+        self, tally: Tally, script: Script, reference: Reference, shipped: Shipped, tolerance: Tolerance
+    ) -> None:
+        self._tally, self._script, self._reference, self._tolerance = tally, script, reference, tolerance
+        self.lapses = list(_lapses(reference, shipped))
+        self.as_emitted = _with_lapses(reference, self.lapses)
+
+    def report_folded(self) -> None:
+        """Quantisation makes a constant of a buffer that a method only reads, in the reference too."""
+        for method, kept in self._reference.slots.items():
+            for name, slot in self._script.slots[method].items():
+                users = [other for other, slots in self._reference.slots.items() if slot in slots.values()]
+                if users and slot not in kept.values():
+                    call = next(call for call in self._script.calls if call.method == method)
+                    where = self._script.written_at.get(slot, Location())
+                    fault = faults.lapse("unshared-buffer", [name], [*users, method], call, where)
+                    fault.reason = f"quantisation made it a constant in `{method}`, which only reads it"
+                    fault.advice = f"Write the buffer back to itself in `{method}`, or do not quantise it."
+                    self._tally.add(fault)
+
+    def report_lapses(self, calls: Sequence[Call]) -> None:
+        """Those that change the results of the last of `calls`, as one fault for each kind."""
+        known, shows = {fault.kind for fault in self._tally.facts.faults}, self._changes_results(calls)
+        for kind in dict.fromkeys(lapse.kind for lapse in self.lapses):
+            alike = [lapse for lapse in self.lapses if lapse.kind == kind]
+            if kind in known or not shows(alike):
+                continue
+            slots = dict.fromkeys(lapse.slot for lapse in alike)
+            apart = [[lapse for lapse in alike if lapse.slot == slot] for slot in slots]
+            alone = filter(shows, apart) if 1 < len(apart) <= _TRIED_ALONE else ()
+            blamed = [lapse for group in alone for lapse in group] or alike
+            names, methods = [each.name for each in blamed], [each.method for each in blamed]
+            where = self._script.written_at.get(blamed[0].slot, Location())
+            fault = faults.lapse(kind, names, methods, calls[-1], where)
+            fault.advice = fault.advice or blamed[0].advice
+            self._tally.add(fault)
+
+    def note_unseen_lapses(self) -> None:
+        """Those that changed no result but have left a buffer wrong, for a later call to read."""
+        if not self.lapses or self._tally.facts.faults:
+            return
+        with self._tally.guarding(None):
+            calls = self._script.sessions[0]
+            shows = self._changes_results(calls)
+            for kind in dict.fromkeys(lapse.kind for lapse in reversed(self.lapses)):
+                alike = [lapse for lapse in self.lapses if lapse.kind == kind]
+                if shows(alike):  # it would have, so the program that ran does not have it
+                    continue
+                after = [*calls, *(call for call in calls if call.method == alike[0].method)][
+                    : len(calls) + 1
+                ]
+                right = self._reference.scene(after).state
+                wrong = _with_lapses(self._reference, alike).scene(after).state
+                if names := [name for name in right if not outputs.same(right[name], wrong[name])]:
+                    self._tally.gaps.append(
+                        f"buffer `{names[0]}` differs from the model's ({kind}), but no call showed it"
+                    )
+
+    def _changes_results(self, calls: Sequence[Call]) -> Callable[[list[Lapse]], bool]:
+        """Whether some lapses would change those of the last of `calls`."""
+        scene = self._reference.scene(calls)
+        judge = scales.judge(scene, outputs.without_updates(scene.outputs), self._tolerance)
+        return lambda lapses: not judge.agrees(_with_lapses(self._reference, lapses).scene(calls).outputs)
+
+
+def _lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
     users = defaultdict(list)
     for method, slots in reference.slots.items():
         planned = shipped.buffers(method)
@@ -46,14 +115,8 @@ def lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
             if len(uses) > 1 and not is_shared:
                 yield Lapse("unshared-buffer", slot, method, name, advice=_on_sharing(name, readers))
             for partition in map(shipped.partitions.get, shipped.nodes[method].values()):
-                if (
-                    partition
-                    and name in partition.updates
-                    and not partition.runtime.keeps_updates(partition.lowered)
-                ):
-                    yield Lapse(
-                        "lost-update", slot, method, name, advice=partition.runtime.advice_on_updates()
-                    )
+                if partition and name in partition.updates and not partition.keeps_updates:
+                    yield Lapse("lost-update", slot, method, name)
 
 
 def _on_sharing(name: str, readers: list[str]) -> str:
@@ -69,8 +132,7 @@ def _on_sharing(name: str, readers: list[str]) -> str:
     )
 
 
-def lapsing(reference: Reference, found: Sequence[Lapse]) -> Reference:
-    """A reference that treats its buffers as `found` says."""
+def _with_lapses(reference: Reference, found: Sequence[Lapse]) -> Reference:
     slots = {method: dict(each) for method, each in reference.slots.items()}
     start = dict(reference.start)
     for lapse in found:
@@ -80,28 +142,3 @@ def lapsing(reference: Reference, found: Sequence[Lapse]) -> Reference:
     start |= {slots[lapse.method][lapse.name]: lapse.start for lapse in found if lapse.start is not None}
     forgotten = frozenset((lapse.method, lapse.name) for lapse in found if lapse.kind == "lost-update")
     return Reference(reference.snapshots, slots, start, forgotten)
-
-
-def lingering(
-    reference: Reference, found: Sequence[Lapse], calls: Sequence[Call], shows: Callable[[list[Lapse]], bool]
-) -> Iterator[str]:
-    """In words, the lapses that changed no result but have left a buffer wrong, for a later call to read."""
-    for lapse in {lapse.kind: lapse for lapse in reversed(found)}.values():
-        alike = [each for each in found if each.kind == lapse.kind]
-        if shows(alike):  # it would have, so the program that ran does not have it
-            continue
-        after = [*calls, *(call for call in calls if call.method == lapse.method)][: len(calls) + 1]
-        right, wrong = reference.scene(after).state, lapsing(reference, alike).scene(after).state
-        if names := [name for name in right if not same(right[name], wrong[name])]:
-            yield f"buffer `{names[0]}` differs from the model's ({lapse.kind}), but no call showed it"
-
-
-def telling(found: Sequence[Lapse], shows: Callable[[list[Lapse]], bool]) -> Iterator[list[Lapse]]:
-    """For each kind that `shows` in an output, the lapses that do."""
-    for kind in dict.fromkeys(lapse.kind for lapse in found):
-        alike = [lapse for lapse in found if lapse.kind == kind]
-        if shows(alike):
-            slots = dict.fromkeys(lapse.slot for lapse in alike)
-            apart = [[lapse for lapse in alike if lapse.slot == slot] for slot in slots]
-            alone = filter(shows, apart) if 1 < len(apart) <= _TRIED_ALONE else ()
-            yield [lapse for group in alone for lapse in group] or alike

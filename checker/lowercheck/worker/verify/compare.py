@@ -2,23 +2,22 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.worker.verify.outputs import UNSEEN, Outputs, is_update
+from lowercheck.worker.verify.outputs import UNSEEN, Outputs, is_update, results
 
 # A share of the output's peak, for the least precise dtype in the graph.
-RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+_RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 _APPROXIMATE_RELATIVE = 3e-3
 _QUANTIZED_RELATIVE = 5e-3
 _STEPS = 2
 _TOO_SENSITIVE = 0.25  # of the peak: a tolerance this wide proves little
 _SMALLEST_PART = 1e-4  # of its output's peak; a part may be zero by chance
 _MASK = 1e30  # values this large stand for infinity, and would make any error look small
-_LOW_MASK = -9e3  # and so do -1e4 and -1e9, when they are far below all the rest
+LOW_MASK = -9e3  # and so do -1e4 and -1e9, when they are far below all the rest
 
 
 @dataclass
@@ -37,7 +36,7 @@ class Difference:
 class Judge:
     expected: Outputs
     tolerance: Tolerance
-    precision: Any = torch.float32
+    precision: torch.dtype = torch.float32
     steps: dict[str, float] = field(default_factory=dict)  # of the outputs that are quantised
     peaks: Outputs = field(default_factory=dict)  # element by element, for the outputs that have parts
     quantized: bool = False
@@ -45,7 +44,7 @@ class Judge:
     leeway: float = 0  # the least share of a peak that the device which ran it may be off by
     finite_only: bool = False  # for passes that replace infinities on purpose
     # For each output, how far each element of the expected one moves under harmless rounding.
-    noise: dict[str, Any] = field(default_factory=dict)
+    noise: dict[str, Tensor] = field(default_factory=dict)
     spread: dict[str, float] = field(default_factory=dict)  # the same, as a root mean square
     close_calls: Outputs = field(default_factory=dict)  # masks of the elements that noise can make jump
     updates: frozenset[str] = frozenset()  # the buffers and inputs that must be written
@@ -57,9 +56,7 @@ class Judge:
 
     def worst(self, actual: Outputs) -> Difference | None:
         """The output that is furthest out, or nearest to its limit. None when there is none to compare."""
-        wanted, given = (
-            [name for name in side if name.startswith("output")] for side in (self.expected, actual)
-        )
+        wanted, given = results(self.expected), results(actual)
         if len(wanted) != len(given):
             return Difference(
                 "the outputs", math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
@@ -159,7 +156,7 @@ class Judge:
 
     def _allowed(self, name: str, peaks: Tensor) -> Tensor:
         relative = max(
-            RELATIVE[self.precision],
+            _RELATIVE[self.precision],
             self.leeway,
             _APPROXIMATE_RELATIVE if self.approximate else 0,
             _QUANTIZED_RELATIVE if self.quantized else 0,
@@ -191,7 +188,7 @@ def peak_of(tensor: Tensor) -> float:
 
 def _low_masks(tensor: Tensor) -> Tensor:
     values = tensor.double().masked_fill(~_ordinary(tensor), 0)
-    low = values < _LOW_MASK
+    low = values < LOW_MASK
     rest = _largest(values.abs().masked_fill(low, 0))
     is_apart = tensor.is_floating_point() and bool(low.any()) and 0 < 100 * rest < -float(values[low].max())
     return low & is_apart

@@ -10,7 +10,7 @@ from torch.fx import Node
 
 from lowercheck.ownership import Ownership
 from lowercheck.results import Fault
-from lowercheck.worker import graphs, locations
+from lowercheck.worker import crashes, graphs, locations
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.locations import Location
 from lowercheck.worker.verify.calls import Call
@@ -19,11 +19,6 @@ from lowercheck.worker.verify.search import Point
 
 _LOG_PREFIX = re.compile(r"^([DIEF] [\d:.]+ (executorch:)?|\[)?[\w.]+:\d+\] ")
 _QUOTED_LINES = 4
-
-
-def brief(error: BaseException) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line[:200]}"
 
 
 def rounded(number: float) -> float | None:
@@ -135,7 +130,7 @@ def lapse(kind: str, names: Sequence[str], methods: Iterable[str], call: Call, w
         "lost-update": (
             f"a delegate does not keep the update of the {buffers}",
             "every call begins from the start value again",
-            None,
+            "Keep the update out of the delegate, or pass the state in and out as an argument and a result.",
         ),
     }[kind]
     return _at(Fault(kind=kind, title=title, reason=reason, advice=advice, call=str(call)), where)
@@ -160,7 +155,9 @@ def model_cannot_run(ownership: Ownership, call: Call, error: Exception) -> Faul
 
 
 def unchecked(ownership: Ownership, error: BaseException, call: Call | None) -> Fault:
-    fault = Fault(kind="check", status="failed", title="the check of the program failed", reason=brief(error))
+    fault = Fault(
+        kind="check", status="failed", title="the check of the program failed", reason=crashes.brief(error)
+    )
     fault.call = str(call) if call else None
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     where = locations.of_frames(ownership, frames)

@@ -12,7 +12,16 @@ from lowercheck.worker import crashes, graphs
 from lowercheck.worker.compat.names import schema_of
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.observe.snapshot import Op, Ref, Snapshot
-from lowercheck.worker.verify.outputs import Buffers, Outputs, copied, numbered, same, updated_inputs, written
+from lowercheck.worker.verify.outputs import (
+    Buffers,
+    Outputs,
+    copied,
+    is_buffer,
+    numbered,
+    same,
+    updated_inputs,
+    written,
+)
 
 _SHAPE_ONLY = tuple(each.shape_only_prefix for each in BACKENDS.values() if each.shape_only_prefix)
 # Stands between an op and its call: (op, function, args, kwargs) -> value.
@@ -44,21 +53,17 @@ def run(
     inputs = copied(inputs)
     values = _evaluate(snapshot, start | {op.key: copy for op, copy in copies.items()}, intercept, *inputs)
     values = list(values) if isinstance(values, list | tuple) else [values]
-    labels = (
-        snapshot.labels
-        if snapshot.labels and len(snapshot.labels) == len(values)
-        else ["output"] * len(values)
+    labels = snapshot.labels or []
+    labelled = list(
+        zip(labels if len(labels) == len(values) else ["output"] * len(values), values, strict=True)
     )
-    returned = [value for label, value in zip(labels, values, strict=True) if label == "output"]
-    outputs = numbered(returned)
+    outputs = numbered([value for label, value in labelled if label == "output"])
     for op, copy in copies.items():
         if written(copy) or not same(copy, start.get(op.key, op.target)):  # a custom operator counts no write
             outputs[f"buffer {op.source}"] = copy
-    updates = [value for label, value in zip(labels, values, strict=True) if label == "input"]
+    updates = [value for label, value in labelled if label == "input"]
     outputs |= updated_inputs(updates or written(inputs))
-    return outputs | {
-        label: value for label, value in zip(labels, values, strict=True) if label.startswith("buffer")
-    }
+    return outputs | {label: value for label, value in labelled if is_buffer(label)}
 
 
 def writable(snapshot: Snapshot) -> list[Op]:
@@ -131,8 +136,7 @@ def on_the_cpu(name: str) -> Iterator[None]:
         raise
     except Exception as error:
         crashes.raise_if_out_of_memory(error)
-        reason = str(error).strip().partition("\n")[0][:200]
-        raise Unrunnable(f"{name} cannot run on the CPU ({type(error).__name__}: {reason})") from error
+        raise Unrunnable(f"{name} cannot run on the CPU ({crashes.brief(error)})") from error
 
 
 def callable_of(name: str, target: Callable[..., Any] | str) -> Callable[..., Any]:

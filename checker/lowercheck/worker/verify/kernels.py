@@ -35,10 +35,11 @@ def functional(kernel: str) -> OpOverload | None:
         return None
     wanted = [(each.name, str(each.type)) for each in own.arguments if not each.is_out]
     for candidate in (getattr(packet, each) for each in packet.overloads()):
-        takes = [(each.name, str(each.type)) for each in _arguments(candidate) if not each.is_out]
+        declared = graphs.declared_arguments(candidate)
+        takes = [(each.name, str(each.type)) for each in declared if not each.is_out]
         # A factory's out variant leaves the dtype and the device to its output.
-        rest_is_optional = all(each.kwarg_only for each in _arguments(candidate)[len(wanted) :])
-        if len(takes) == len(_arguments(candidate)) and set(wanted) <= set(takes) and rest_is_optional:
+        rest_is_optional = all(each.kwarg_only for each in declared[len(wanted) :])
+        if len(takes) == len(declared) and set(wanted) <= set(takes) and rest_is_optional:
             return candidate
     return None
 
@@ -47,7 +48,8 @@ def on_torch(plan: schema.ExecutionPlan, call: schema.KernelCall) -> Pause:
     operator = plan.operators[call.op_index]
     function = functional(name_of(operator))
     assert function
-    own = list(zip(_arguments(getattr(function.overloadpacket, operator.overload)), call.args, strict=False))
+    out_variant = getattr(function.overloadpacket, operator.overload)
+    own = list(zip(graphs.declared_arguments(out_variant), call.args, strict=False))
     given = {each.name: key for each, key in own if not each.is_out}
 
     def parts(key: int) -> list[int]:
@@ -69,15 +71,12 @@ def on_torch(plan: schema.ExecutionPlan, call: schema.KernelCall) -> Pause:
     def compute(read: list[Any]) -> list[Any]:
         values = iter(read)
         args = {name: built(key, values) for name, key in given.items()}
-        positional = [args.pop(each.name) for each in _arguments(function) if not each.kwarg_only]
+        positional = [
+            args.pop(each.name) for each in graphs.declared_arguments(function) if not each.kwarg_only
+        ]
         name = graphs.op_name(function)
         with interpreter.on_the_cpu(name):
             return pytree.tree_leaves(interpreter.callable_of(name, function)(*positional, **args))
 
     writes = [part for each, key in own if each.is_out for part in parts(key)]
     return Pause([part for key in given.values() for part in parts(key)], writes, compute)
-
-
-def _arguments(operator: OpOverload) -> list[torch.Argument]:
-    found = schema_of(operator)
-    return found.arguments if found else []

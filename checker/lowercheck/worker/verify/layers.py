@@ -43,8 +43,8 @@ def compare(
 @dataclass
 class Followed:
     outputs: Outputs = field(default_factory=dict)
-    taken: dict[int, Any] = field(default_factory=dict)  # the lowered program's values, by quantise op
-    far: dict[int, Any] = field(default_factory=dict)  # the reference's own, where those differ by more
+    taken: dict[int, Tensor] = field(default_factory=dict)  # the lowered program's values, by quantise op
+    far: dict[int, Tensor] = field(default_factory=dict)  # the reference's own, where those differ by more
 
 
 class Layers:
@@ -76,7 +76,7 @@ class Layers:
         followed.outputs = scene.run(intercept)
         return followed
 
-    def _counterpart(self, own: Tensor) -> Tensor:
+    def _counterpart(self, own: Tensor) -> Tensor | None:
         if own.numel() not in self._ranks:
             return None
         apart = (self._ranks[own.numel()] - _ranks(own)).abs().sum(1)

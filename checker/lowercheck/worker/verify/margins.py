@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from lowercheck.worker.compat.names import schema_of
+from lowercheck.worker import graphs
 from lowercheck.worker.observe.snapshot import Op
 from lowercheck.worker.verify import noise
 from lowercheck.worker.verify.compare import distance
@@ -59,10 +59,9 @@ def tipped(scene: Scene, precision: torch.dtype) -> list[Outputs]:
     return [tip(1), tip(-1)]
 
 
-def _alternating(op: Op, args: Any, kwargs: Any) -> Any:
+def _alternating(op: Op, args: Any, kwargs: Any) -> torch.Tensor:
     """Plus and minus one by rank, so that neighbours in the order move past each other."""
-    schema = schema_of(op.target)
-    given = {each.name: each.default_value for each in (schema.arguments if schema else ())}
+    given = {each.name: each.default_value for each in graphs.declared_arguments(op.target)}
     axis = (given | dict(zip(given, args, strict=False)) | kwargs)["dim"]
     values = args[0].flatten() if axis is None else args[0]
     descending = "min" not in op.form.name
@@ -70,5 +69,5 @@ def _alternating(op: Op, args: Any, kwargs: Any) -> Any:
     return (1 - 2 * (ranks % 2)).view_as(args[0])
 
 
-def _is_float(value: Any) -> bool:
+def _is_float(value: object) -> bool:
     return isinstance(value, torch.Tensor) and value.is_floating_point()

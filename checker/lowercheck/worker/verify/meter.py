@@ -71,7 +71,7 @@ class Meter:
             return
         self._waiting.remove(call)
         self.noisiest[call] = _MOST_DECIBELS
-        for name, exact in outputs.numbered(outputs.results(call.exact or call.expected)).items():
+        for name, exact in outputs.without_updates(call.exact or call.expected).items():
             value = given.get(name)
             if not (isinstance(exact, Tensor) and isinstance(value, Tensor) and exact.shape == value.shape):
                 continue

@@ -5,8 +5,9 @@ import inspect
 import traceback
 import types
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+from unittest import mock
 
 from torch import Tensor, nn
 
@@ -103,8 +104,7 @@ class ModelState:
             elif not same(tensor, value):
                 tensor.detach().copy_(value)
 
-    @contextlib.contextmanager
-    def noting_assignments(self) -> Iterator[None]:
+    def noting_assignments(self) -> contextlib.AbstractContextManager[object]:
         assign = nn.Module.__setattr__
 
         def noted(module: nn.Module, name: str, value: Any) -> None:
@@ -113,11 +113,7 @@ class ModelState:
             self._assigned[id(vars(module)), name] = frames[:0:-1]
             assign(module, name, value)
 
-        nn.Module.__setattr__ = noted
-        try:
-            yield
-        finally:
-            nn.Module.__setattr__ = assign
+        return mock.patch.object(nn.Module, "__setattr__", noted)
 
     def _visit(self, value: Any, path: str, depth: int, *, is_buffers: bool = False) -> None:
         if isinstance(value, Tensor):

@@ -76,7 +76,9 @@ def trial(
     return scene.trial(number, nudged, lambda op, *call: (pinned or {}).get(op.key, nudged)(op, *call))
 
 
-def _untied(values: Any, number: int, uniform: Callable[[Any], Any]) -> Any:
+def _untied(
+    values: torch.Tensor, number: int, uniform: Callable[[torch.Tensor], torch.Tensor]
+) -> torch.Tensor:
     """The first two trials break every exact tie, one each way."""
     size = 64 * torch.finfo(values.dtype).eps * (peak_of(values) or 1e-20)
     if number >= 2:

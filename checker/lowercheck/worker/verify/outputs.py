@@ -19,12 +19,20 @@ def is_update(name: str) -> bool:
     return not name.startswith("output")
 
 
+def is_buffer(name: str) -> bool:
+    return name.startswith("buffer")
+
+
 def numbered(values: list[Any]) -> Outputs:
     return {f"output {index}": value for index, value in enumerate(values)}
 
 
 def results(outputs: Outputs) -> list[Any]:
-    return [value for name, value in outputs.items() if not is_update(name)]
+    return list(without_updates(outputs).values())
+
+
+def without_updates(outputs: Outputs) -> Outputs:
+    return {name: value for name, value in outputs.items() if not is_update(name)}
 
 
 def updated_inputs(values: list[Any]) -> Outputs:

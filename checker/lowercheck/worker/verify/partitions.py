@@ -50,15 +50,17 @@ class Partition:
             misleading = misleading or self.runtime.misleading.get(revision.made_by)
             run = partial(self._run_graph, revision.snapshot, misleading)
             self.versions.append(_Version(revision.made_by, revision.through, run, revision.team))
-        has_state = self.updates and self.runtime.keeps_updates(lowered)  # a simulation keeps none
-        self.simulation = None if view or has_state else self.runtime.simulation(lowered, self.delegate)
+        self.keeps_updates = bool(self.updates) and self.runtime.keeps_updates(lowered)
+        can_simulate = not view and not self.keeps_updates  # a simulation keeps none
+        self.simulation = self.runtime.simulation(lowered, self.delegate) if can_simulate else None
         if self.simulation:
             self.versions.append(_Version(self.simulation.step, self.simulation.name, self._simulate))
 
     def run(self, inputs: list[Any], state: Buffers) -> Outputs:
         """As far down its passes as it can be run."""
-        if self.used is not None or self.simulation:
-            self.used = len(self.versions) - 1 if self.simulation else self.used or 0
+        if self.simulation:
+            self.used = len(self.versions) - 1
+        if self.used is not None:
             return self.versions[self.used].run(inputs, state)
         for index, version in reversed(list(enumerate(self.versions))):
             try:
@@ -73,11 +75,14 @@ class Partition:
         return given
 
     @property
+    def versions_not_run(self) -> list[_Version]:
+        return self.versions[(self.used or 0) + 1 :]
+
+    @property
     def gap(self) -> str | None:
         """After a run: why what ran is not what the backend was handed last."""
         if self.stopped:
-            beyond = self.versions[(self.used or 0) + 1 :]
-            names = ", ".join(dict.fromkeys(version.made_by for version in beyond if version.team))
+            names = ", ".join(dict.fromkeys(each.made_by for each in self.versions_not_run if each.team))
             return self.stopped + (f"; nothing checked {names}" if names else "")
         is_known = self.simulation or (self.delegate and self.runtime.is_its_last_graph)
         return None if is_known else f"what {self.lowered.backend_id} compiles cannot be run here"
@@ -87,12 +92,10 @@ class Partition:
     ) -> Outputs:
         if misleading:
             raise Unrunnable(misleading)
-        snapshot = (
-            views.with_stand_ins(snapshot, self.runtime.stand_ins) if self.runtime.stand_ins else snapshot
-        )
-        return interpreter.run(
-            self._view(snapshot) if self._view else snapshot, inputs, seed=None, state=state
-        )
+        if self.runtime.stand_ins:
+            snapshot = views.with_stand_ins(snapshot, self.runtime.stand_ins)
+        snapshot = self._view(snapshot) if self._view else snapshot
+        return interpreter.run(snapshot, inputs, seed=None, state=state)
 
     def _simulate(self, inputs: list[Any], state: Buffers) -> Outputs:
         assert self.simulation
@@ -114,6 +117,9 @@ class Graphs:
     def viewed(self, view: View) -> "Graphs":
         return Graphs(self._seen, self._history, view)
 
+    def unsimulated(self) -> "Graphs":
+        return self.viewed(lambda snapshot: snapshot)
+
     def partition(self, lowered: LoweredBackendModule) -> Partition:
         key = id(lowered.processed_bytes)  # which copies of the module share
         if key not in self._partitions:
@@ -134,10 +140,11 @@ class Graphs:
             if op.form.name != graphs.DELEGATE:
                 return function(*args, **kwargs)
             partition = self.partition(args[0])
-            is_pinned = pinned and partition in pinned
-            run = partition.versions[pinned[partition]].run if pinned and is_pinned else partition.run
+            run = (
+                partition.versions[pinned[partition]].run if pinned and partition in pinned else partition.run
+            )
             given = run(list(args[1:]), scene.state)
-            held.update({name: value for name, value in given.items() if name.startswith("buffer")})
+            held.update({name: value for name, value in given.items() if outputs.is_buffer(name)})
             return outputs.results(given)
 
         return self._run(earlier or self._seen.final[scene.call.method], scene, intercept) | held

@@ -38,7 +38,7 @@ def judge(scene: Scene, expected: Outputs, tolerance: Tolerance) -> Judge:
     )
 
 
-def _precision(snapshot: Snapshot) -> Any:
+def _precision(snapshot: Snapshot) -> torch.dtype:
     used = {op.form.dtypes for op in snapshot.everything if op.kind.startswith("call")}
     return next((dtype for dtype in (torch.bfloat16, torch.float16) if dtype in used), torch.float32)
 
@@ -68,7 +68,7 @@ def _peaks_of_parts(scene: Scene) -> Outputs:
             wanted.update(op.inputs)
     if not any(op.key in tail and _JOINS.match(op.form.name) for op in snapshot.ops):
         return {}
-    shadows: dict[int, tuple[Any, Any]] = {}  # holding the tensor keeps its id its own
+    shadows: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}  # holding the tensor keeps its id its own
 
     def shadow(tensor: torch.Tensor) -> torch.Tensor:
         if id(tensor) in shadows:

@@ -137,7 +137,7 @@ class _Writer:
         self._forgetful, differing = True, None
         self._state.restore()
         for call in calls:
-            kept = Judge(outputs.numbered(outputs.results(call.expected)), Tolerance())
+            kept = Judge(outputs.without_updates(call.expected), Tolerance())
             with contextlib.suppress(Refused):
                 self._make(call)
             if not kept.agrees(call.expected):
@@ -247,7 +247,7 @@ def _refusing(*, quietly: bool) -> Iterator[None]:
         crashes.raise_if_out_of_memory(error)
         if not quietly:
             traceback.print_exc()
-        raise Refused(f"raises {faults.brief(error)}") from error
+        raise Refused(f"raises {crashes.brief(error)}") from error
 
 
 def _varied(value: Any, turn: int) -> Any:

@@ -114,8 +114,7 @@ class Shipped:
 
     def named(self, method: str, given: list[Any]) -> Outputs:
         program = self.manager.exported_program(method)
-        specs = program.graph_signature.output_specs
-        updates = len(given) - sum(spec.kind.name == "USER_OUTPUT" for spec in specs)
+        updates = len(given) - len(program.graph_signature.user_outputs)
         results = quantized_edges.of(program).given(given[updates:])
         return outputs.numbered(results) | outputs.updated_inputs(given[:updates])
 
@@ -211,7 +210,7 @@ class Shipped:
             if not partition.simulation and len(self.inputs_of[partition]) < _KEPT_INPUTS:
                 self.inputs_of[partition].append(outputs.copied(inputs))
             given = partition.run(inputs, state)
-            if partition.updates and partition.runtime.keeps_updates(partition.lowered):
+            if partition.keeps_updates:
                 state.update(outputs.buffers(given))
             return outputs.results(given)
 

@@ -93,11 +93,9 @@ class Verdict:
         scene, strict = self._scene, replace(self._judge, noise={}, spread={})
         known = len(self._tally.facts.faults)
         with contextlib.suppress(Unrunnable):  # it can only add a mismatch
-            if not strict.agrees(graphs.viewed(lambda snapshot: snapshot).run(scene)):
-                exact, viewed = (
-                    replace(scene, snapshot=views.unrounded(scene.snapshot)),
-                    graphs.viewed(views.unrounded),
-                )
+            if not strict.agrees(graphs.unsimulated().run(scene)):
+                exact = replace(scene, snapshot=views.unrounded(scene.snapshot))
+                viewed = graphs.viewed(views.unrounded)
                 judge = replace(strict, expected={name: exact.outputs[name] for name in strict.expected})
                 Verdict(self._tally, judge, exact, viewed.run(exact)).only_faults(
                     lambda: viewed.timeline(exact)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from torch import Tensor
+
 from lowercheck.worker import graphs
 from lowercheck.worker.observe.snapshot import Op, Snapshot
 from lowercheck.worker.verify.interpreter import Unrunnable
@@ -43,11 +45,11 @@ def unrounded(snapshot: Snapshot) -> Snapshot:
     return Snapshot(ops, snapshot.labels)
 
 
-def _scale(value: Any, scale: Any, zero: Any, low: Any, high: Any, *_: Any, **__: Any) -> Any:
+def _scale(value: Tensor, scale: float, zero: int, low: int, high: int, *_: Any, **__: Any) -> Tensor:
     return (value / scale + zero).clamp(low, high).to(value.dtype)
 
 
-def _unscale(value: Any, scale: Any, zero: Any, *_: Any, **__: Any) -> Any:
+def _unscale(value: Tensor, scale: float, zero: int, *_: Any, **__: Any) -> Tensor:
     return ((value - zero) * scale).to(value.dtype) if value.is_floating_point() else _refuse()
 
 
