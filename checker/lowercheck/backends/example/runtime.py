@@ -3,4 +3,4 @@
 from lowercheck.worker.verify.backend import Runtime
 
 RUNTIME = Runtime()
-RUNTIME.is_its_last_graph = True
+RUNTIME.serializes_graph_as_is = True

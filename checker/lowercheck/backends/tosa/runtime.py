@@ -22,7 +22,7 @@ from lowercheck.worker.verify.backend import Runtime, Simulation
 
 
 class Tosa(Runtime):
-    misleading = MappingProxyType(
+    passes_that_change_meaning = MappingProxyType(
         {"NormalizeDelegateIOLayoutPass": "its inputs and outputs are in memory order"}
     )
 

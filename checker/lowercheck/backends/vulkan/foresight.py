@@ -127,10 +127,10 @@ def _known(
     knowledge = known_faults.knowledge()
     for (name, _), call in found.items():
         if name and (release in knowledge.faults[name].seen or release not in knowledge.measured):
-            yield _told(name, call, release)
+            yield _from_entry(name, call, release)
 
 
-def _told(name: str, call: Call, release: str) -> Foreseen:
+def _from_entry(name: str, call: Call, release: str) -> Foreseen:
     known = known_faults.knowledge().faults[name]
     aborts, is_certain = known.effect == "aborts", release in known.seen
     subject = f"a delegate's {call.name}" if call.name in ("input", "output") else f"`{call.operator}`"

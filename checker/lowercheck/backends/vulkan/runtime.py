@@ -38,7 +38,7 @@ def _linear_qcs4w(x: torch.Tensor, packed: torch.Tensor, scales: torch.Tensor) -
 
 
 class _Vulkan(Runtime):
-    is_its_last_graph = True
+    serializes_graph_as_is = True
     may_need_hardware = False  # `device` has seen the driver start
     stand_ins = MappingProxyType(
         {

@@ -28,11 +28,11 @@ class Foreseen(NamedTuple):
 
 class Runtime:
     # From such a pass on, a graph computes something else on the CPU, and would be blamed for it.
-    misleading: Mapping[str, str] = MappingProxyType({})
+    passes_that_change_meaning: Mapping[str, str] = MappingProxyType({})
     # Definitions for the backend's operators whose own are wrong or do not run, by name.
     stand_ins: Mapping[str, Callable[..., Any]] = MappingProxyType({})
     passes_keep_meaning = True  # otherwise only the graph that the partitioner gave runs on the CPU
-    is_its_last_graph = False  # a delegate is that graph, written out, with nothing compiled
+    serializes_graph_as_is = False  # a delegate is that graph, written out, with nothing compiled
     may_need_hardware = True  # so that a delegate which does not load here is no fault of the program
 
     def device(self, backend_id: str) -> str | None:

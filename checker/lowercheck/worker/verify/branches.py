@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lowercheck.worker.observe.snapshot import Op
 from lowercheck.worker.verify.interpreter import Unrunnable
-from lowercheck.worker.verify.reference import Scene
+from lowercheck.worker.verify.reference import ReferenceCall
 
 Side = tuple[int, bool]  # a branch's op, and its predicate
 MAX_TRIES, MAX_PATHS = 48, 8
@@ -40,7 +40,7 @@ def is_branch(op: Op) -> bool:
     return op.form.name == "cond"
 
 
-def path_of(scene: Scene) -> frozenset[Side]:
+def path_of(ref_call: ReferenceCall) -> frozenset[Side]:
     sides: set[Side] = set()
 
     def note(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -49,7 +49,7 @@ def path_of(scene: Scene) -> frozenset[Side]:
         return function(*args, **kwargs)
 
     try:
-        scene.run(note)
+        ref_call.run(note)
     except Unrunnable:
         return frozenset()
     return frozenset(sides)

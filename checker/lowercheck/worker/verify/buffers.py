@@ -9,10 +9,10 @@ from torch import Tensor
 
 from lowercheck.config.plan import Tolerance
 from lowercheck.worker.locations import Location
-from lowercheck.worker.verify import faults, outputs, scales
+from lowercheck.worker.verify import faults, outputs, tolerances
 from lowercheck.worker.verify.calls import Call, Script, Slot
 from lowercheck.worker.verify.reference import Reference
-from lowercheck.worker.verify.shipped import SHARED, Shipped
+from lowercheck.worker.verify.shipped import SHARED, ShippedProgram
 from lowercheck.worker.verify.tally import Tally
 
 _TRIED_ALONE = 8
@@ -31,7 +31,12 @@ class Lapse(NamedTuple):
 
 class BufferCheck:
     def __init__(
-        self, tally: Tally, script: Script, reference: Reference, shipped: Shipped, tolerance: Tolerance
+        self,
+        tally: Tally,
+        script: Script,
+        reference: Reference,
+        shipped: ShippedProgram,
+        tolerance: Tolerance,
     ) -> None:
         self._tally, self._script, self._reference, self._tolerance = tally, script, reference, tolerance
         self.lapses = list(_lapses(reference, shipped))
@@ -81,8 +86,8 @@ class BufferCheck:
                 after = [*calls, *(call for call in calls if call.method == alike[0].method)][
                     : len(calls) + 1
                 ]
-                right = self._reference.scene(after).state
-                wrong = _with_lapses(self._reference, alike).scene(after).state
+                right = self._reference.last_of(after).state
+                wrong = _with_lapses(self._reference, alike).last_of(after).state
                 if names := [name for name in right if not outputs.same(right[name], wrong[name])]:
                     self._tally.gaps.append(
                         f"buffer `{names[0]}` differs from the model's ({kind}), but no call showed it"
@@ -90,12 +95,12 @@ class BufferCheck:
 
     def _changes_results(self, calls: Sequence[Call]) -> Callable[[list[Lapse]], bool]:
         """Whether some lapses would change those of the last of `calls`."""
-        scene = self._reference.scene(calls)
-        judge = scales.judge(scene, outputs.without_updates(scene.outputs), self._tolerance)
-        return lambda lapses: not judge.agrees(_with_lapses(self._reference, lapses).scene(calls).outputs)
+        ref_call = self._reference.last_of(calls)
+        judge = tolerances.judge(ref_call, outputs.without_updates(ref_call.outputs), self._tolerance)
+        return lambda lapses: not judge.agrees(_with_lapses(self._reference, lapses).last_of(calls).outputs)
 
 
-def _lapses(reference: Reference, shipped: Shipped) -> Iterator[Lapse]:
+def _lapses(reference: Reference, shipped: ShippedProgram) -> Iterator[Lapse]:
     users = defaultdict(list)
     for method, slots in reference.slots.items():
         planned = shipped.buffers(method)

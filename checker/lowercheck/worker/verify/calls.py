@@ -36,7 +36,7 @@ class Call:
     exact: Outputs | None = None  # the float model's, where a script quantised the model itself
 
     @property
-    def is_beyond_the_graph(self) -> bool:
+    def varies_a_fixed_size(self) -> bool:
         return self.size is not None and self.size.declared == "fixed"
 
     def __str__(self) -> str:

@@ -13,16 +13,16 @@ from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.observe.observations import Observations
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.observe.snapshot import Snapshot
-from lowercheck.worker.verify import interpreter, outputs, scales
+from lowercheck.worker.verify import interpreter, outputs, tolerances
 from lowercheck.worker.verify.calls import Slot
 from lowercheck.worker.verify.copies import share_copied_weights
 from lowercheck.worker.verify.outputs import Outputs
-from lowercheck.worker.verify.partitions import Graphs
+from lowercheck.worker.verify.partitions import LoweredGraphs
 from lowercheck.worker.verify.quality import Metric, QualityCheck
-from lowercheck.worker.verify.reference import Reference, Scene
+from lowercheck.worker.verify.reference import Reference, ReferenceCall
 from lowercheck.worker.verify.running import ProgramCheck
-from lowercheck.worker.verify.search import Point
-from lowercheck.worker.verify.shipped import Shipped
+from lowercheck.worker.verify.search import Checkpoint
+from lowercheck.worker.verify.shipped import ShippedProgram
 from lowercheck.worker.verify.tally import Tally
 from lowercheck.worker.verify.verdicts import Verdict
 
@@ -68,8 +68,8 @@ class NumericCheck:
         tally.announce(None)
         with torch.no_grad(), self._seen.recorder.paused(), tally.guarding(None):
             share_copied_weights(self._tracks.values(), [each.track for each in self._seen.delegates])
-            graphs = Graphs(self._seen, {name: track.revisions for name, track in self._tracks.items()})
-            shipped = Shipped(emitted, graphs, self._settings.kernels)
+            history = {name: track.revisions for name, track in self._tracks.items()}
+            shipped = ShippedProgram(emitted, LoweredGraphs(self._seen, history), self._settings.kernels)
             if not self._script.sessions and shipped.on_torch:
                 return Numerics(reason="the model has an operator that only your own kernel can run")
             snapshots = {name: _first(track) for name, track in self._tracks.items()}
@@ -88,24 +88,26 @@ class NumericCheck:
         reference = Reference(
             {name: _first(track)}, {name: script.slots_in(name, _first(track))}, script.start
         )
-        calls = [call for call in script.calls if call.method == name and not call.is_beyond_the_graph]
+        calls = [call for call in script.calls if call.method == name and not call.varies_a_fixed_size]
         skipped = [call for call in calls if call.is_sample][_FLOAT_SAMPLES:]
         for call in (call for call in calls if call not in skipped):
-            scene = reference.scene([call])
+            ref_call = reference.last_of([call])
             expected = call.expected
             if script.start:
                 is_fresh = any(call is session[0] for session in script.sessions)
-                expected = scene.outputs | (call.expected if is_fresh else {})
-            points = [Point(each.made_by, partial(_run, each.snapshot, scene)) for each in track.revisions]
-            actual = _run(track.revisions[-1].snapshot, scene)
+                expected = ref_call.outputs | (call.expected if is_fresh else {})
+            points = [
+                Checkpoint(each.made_by, partial(_run, each.snapshot, ref_call)) for each in track.revisions
+            ]
+            actual = _run(track.revisions[-1].snapshot, ref_call)
             self._quantized[name] |= frozenset(filter(outputs.is_update, actual))
-            judge = replace(scales.judge(scene, expected, self._settings.tolerance), finite_only=True)
-            Verdict(tally, judge, scene, actual).only_faults(points.copy)
+            judge = replace(tolerances.judge(ref_call, expected, self._settings.tolerance), finite_only=True)
+            Verdict(tally, judge, ref_call, actual).only_faults(points.copy)
 
 
 def _first(track: Track) -> Snapshot:
     return track.revisions[0].snapshot
 
 
-def _run(snapshot: Snapshot, scene: Scene) -> Outputs:
-    return interpreter.run(snapshot, scene.inputs, state=scene.state)
+def _run(snapshot: Snapshot, ref_call: ReferenceCall) -> Outputs:
+    return interpreter.run(snapshot, ref_call.inputs, state=ref_call.state)

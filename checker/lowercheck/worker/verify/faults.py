@@ -15,7 +15,7 @@ from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.locations import Location
 from lowercheck.worker.verify.calls import Call
 from lowercheck.worker.verify.compare import Difference
-from lowercheck.worker.verify.search import Point
+from lowercheck.worker.verify.search import Checkpoint
 
 _LOG_PREFIX = re.compile(r"^([DIEF] [\d:.]+ (executorch:)?|\[)?[\w.]+:\d+\] ")
 _QUOTED_LINES = 4
@@ -37,10 +37,13 @@ def differs(call: Call, worst: Difference, reason: str | None = None) -> Fault:
     )
 
 
-def begins_at(ownership: Ownership, fault: Fault, span: Sequence[Point]) -> Fault:
+def begins_at(ownership: Ownership, fault: Fault, span: Sequence[Checkpoint]) -> Fault:
     names, last = list(dict.fromkeys(point.name for point in span)), span[-1]
-    fault.pass_, fault.span = (names[0], []) if len(names) == 1 else (None, names)
-    if len(names) == 1 and last.kind == "memory-plan":
+    if len(names) > 1:
+        fault.span = names
+        return fault
+    fault.pass_ = last.name
+    if last.kind == "memory-plan":
         fault.kind, fault.title = last.kind, "the program overwrites a tensor that it still needs"
         fault.reason = "its memory plan gives two live tensors one place: with a place for each, it is right"
         fault.advice = (
@@ -48,18 +51,16 @@ def begins_at(ownership: Ownership, fault: Fault, span: Sequence[Point]) -> Faul
             if last.node
             else "Report it to ExecuTorch, or plan the memory with another algorithm."
         )
-    elif len(names) == 1 and last.kind == "kernel" and last.node:
-        fault.kind, fault.title = (
-            last.kind,
-            f"the CPU kernel of `{_operator(last.node)}` gives a wrong result",
-        )
+    elif last.kind == "kernel" and last.node:
+        fault.kind = last.kind
+        fault.title = f"the CPU kernel of `{_operator(last.node)}` gives a wrong result"
         fault.reason = (
             f"with torch's kernel the program is right; it is called as {graphs.signature(last.node)}"
         )
         fault.advice = (
             "Write this step with other operators, or link your own kernel and list it under `kernels`."
         )
-    return _at(fault, locations.near_node(ownership, last.node)) if last.node and len(names) == 1 else fault
+    return _at(fault, locations.near_node(ownership, last.node)) if last.node else fault
 
 
 def aborts(ownership: Ownership, call: Call, abort: Aborted, node: Node | None) -> Fault:

@@ -9,16 +9,18 @@ from lowercheck.worker.verify.backend import Foreseen
 from lowercheck.worker.verify.calls import Script
 from lowercheck.worker.verify.interpreter import Unrunnable
 from lowercheck.worker.verify.partitions import Partition
-from lowercheck.worker.verify.shipped import Shipped
+from lowercheck.worker.verify.shipped import ShippedProgram
 from lowercheck.worker.verify.tally import Tally
 from lowercheck.worker.verify.timeline import RUNNER_STEP
 
 
-def add_faults(tally: Tally, shipped: Shipped, stood_in: Iterable[Partition], *, is_elsewhere: bool) -> None:
+def add_faults(
+    tally: Tally, shipped: ShippedProgram, stood_in: Iterable[Partition], *, on_runner: bool
+) -> None:
     """Those that no call has shown, and that a runner has not refuted."""
     found = {(each.kind, each.file, each.line) for each in tally.facts.faults}
     for fault, is_certain, on_resize in _foreseen(shipped, stood_in):
-        if (fault.kind, fault.file, fault.line) in found or (is_elsewhere and not on_resize):
+        if (fault.kind, fault.file, fault.line) in found or (on_runner and not on_resize):
             continue
         if is_certain:
             tally.add(fault)
@@ -26,9 +28,9 @@ def add_faults(tally: Tally, shipped: Shipped, stood_in: Iterable[Partition], *,
             tally.facts.warnings.append(fault)
 
 
-def explain_faults(tally: Tally, script: Script, shipped: Shipped, *, is_elsewhere: bool) -> None:
+def explain_faults(tally: Tally, script: Script, shipped: ShippedProgram, *, on_runner: bool) -> None:
     """A device does not say which line it failed on, and what would have been foreseen does."""
-    ran = [each for each in shipped.real(is_elsewhere) if each.runtime.is_its_last_graph]
+    ran = [each for each in shipped.real(on_runner) if each.runtime.serializes_graph_as_is]
     steps = {RUNNER_STEP, *(each.runtime.last_step(each.lowered.backend_id) for each in ran)}
     found = [one for one in tally.facts.faults if one.kind == "abort" or one.pass_ in steps]
     if not (ran and found):
@@ -43,6 +45,6 @@ def explain_faults(tally: Tally, script: Script, shipped: Shipped, *, is_elsewhe
             faults.explained(fault, cause)
 
 
-def _foreseen(shipped: Shipped, partitions: Iterable[Partition]) -> Iterator[Foreseen]:
+def _foreseen(shipped: ShippedProgram, partitions: Iterable[Partition]) -> Iterator[Foreseen]:
     for each in partitions:
         yield from each.runtime.foresee(each.lowered, each.delegate, shipped.inputs_of[each])

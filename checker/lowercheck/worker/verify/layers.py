@@ -18,7 +18,7 @@ from lowercheck.worker.observe.snapshot import Op
 from lowercheck.worker.verify import noise
 from lowercheck.worker.verify.compare import Difference, Judge
 from lowercheck.worker.verify.outputs import Outputs
-from lowercheck.worker.verify.reference import Scene
+from lowercheck.worker.verify.reference import ReferenceCall
 
 _ROUNDING = 1  # steps by which a right layer may differ, given the same inputs
 _ALIKE = 0.25  # of a tensor's spread: no further off overall, another tensor can be the same one gone wrong
@@ -28,20 +28,20 @@ _MAX_RANK = 5
 
 
 def compare(
-    strict: Judge, scene: Scene, inner: Sequence[Tensor], actual: Outputs
+    strict: Judge, ref_call: ReferenceCall, inner: Sequence[Tensor], actual: Outputs
 ) -> tuple[Difference | None, str | None]:
     """What is left when rounding explains every layer, or else the first layer that it does not, in words."""
     layers = Layers(inner)
-    near = replace(strict, expected=layers.follow(scene, only_rounding=True).outputs)
+    near = replace(strict, expected=layers.splice(ref_call, only_rounding=True).outputs)
     if near.agrees(actual):
         return near.worst(actual), None
-    far = layers.follow(scene, only_rounding=False)
-    stray = _first_stray(scene, far, strict.allowed_steps)
+    far = layers.splice(ref_call, only_rounding=False)
+    stray = _first_stray(ref_call, far, strict.allowed_steps)
     return None, stray if replace(strict, expected=far.outputs).agrees(actual) else None
 
 
 @dataclass
-class Followed:
+class SplicedRun:
     outputs: Outputs = field(default_factory=dict)
     taken: dict[int, Tensor] = field(default_factory=dict)  # the lowered program's values, by quantise op
     far: dict[int, Tensor] = field(default_factory=dict)  # the reference's own, where those differ by more
@@ -56,8 +56,8 @@ class Layers:
             self._by_size[tensor.numel()].append(tensor)
         self._ranks = {size: torch.stack(list(map(_ranks, same))) for size, same in self._by_size.items()}
 
-    def follow(self, scene: Scene, *, only_rounding: bool) -> Followed:
-        followed = Followed()
+    def splice(self, ref_call: ReferenceCall, *, only_rounding: bool) -> SplicedRun:
+        spliced = SplicedRun()
 
         def intercept(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
             own = function(*args, **kwargs)
@@ -69,12 +69,12 @@ class Layers:
             if _steps(own, theirs) > _ROUNDING:
                 if only_rounding or own.numel() < _MIN_VALUES or not _alike(own, theirs):
                     return own
-                followed.far[op.key] = own
-            followed.taken[op.key] = theirs
+                spliced.far[op.key] = own
+            spliced.taken[op.key] = theirs
             return theirs
 
-        followed.outputs = scene.run(intercept)
-        return followed
+        spliced.outputs = ref_call.run(intercept)
+        return spliced
 
     def _counterpart(self, own: Tensor) -> Tensor | None:
         if own.numel() not in self._ranks:
@@ -93,20 +93,20 @@ class Layers:
         return found
 
 
-def _first_stray(scene: Scene, followed: Followed, steps: float) -> str | None:
+def _first_stray(ref_call: ReferenceCall, spliced: SplicedRun, steps: float) -> str | None:
     """A backend may merge layers, so each is also allowed twice what the skipped roundings move it."""
-    moved = dict.fromkeys(followed.far, 0)
+    moved = dict.fromkeys(spliced.far, 0)
 
     def pinned(op: Op, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         if op.key in moved:
-            moved[op.key] = max(moved[op.key], _steps(function(*args, **kwargs), followed.far[op.key]))
-        return followed.taken[op.key]
+            moved[op.key] = max(moved[op.key], _steps(function(*args, **kwargs), spliced.far[op.key]))
+        return spliced.taken[op.key]
 
     for number in range(noise.TRIALS if moved else 0):
-        noise.trial(scene, number, torch.float32, dict.fromkeys(followed.taken, pinned))
-    ops = {op.key: op for op in scene.snapshot.everything}
-    for key, own in followed.far.items():
-        off, allowed = _steps(own, followed.taken[key]), steps + 2 * moved[key]
+        noise.trial(ref_call, number, torch.float32, dict.fromkeys(spliced.taken, pinned))
+    ops = {op.key: op for op in ref_call.snapshot.everything}
+    for key, own in spliced.far.items():
+        off, allowed = _steps(own, spliced.taken[key]), steps + 2 * moved[key]
         if off > allowed:
             op = ops[ops[key].inputs[0]]
             while noise.only_moves(op) and len(op.inputs) == 1 and _computes(ops[op.inputs[0]]):

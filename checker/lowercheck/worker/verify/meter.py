@@ -53,7 +53,7 @@ class _Sums:
     agreeing: int = 0
 
 
-class Meter:
+class QualityMeter:
     """Over the team's samples, or else over the example inputs. Made-up calls are not like real data."""
 
     def __init__(self, calls: Iterable[Call], methods: Mapping[str, Exported]) -> None:

@@ -16,7 +16,7 @@ from lowercheck.worker.observe.snapshot import Op, Snapshot
 from lowercheck.worker.verify.compare import distance, peak_of
 from lowercheck.worker.verify.interpreter import Intercept
 from lowercheck.worker.verify.outputs import Outputs
-from lowercheck.worker.verify.reference import Scene
+from lowercheck.worker.verify.reference import ReferenceCall
 
 TRIALS = 8
 _RANKS = re.compile(
@@ -35,13 +35,14 @@ _MOVES = re.compile(
 )
 
 
-def random_outputs(scene: Scene) -> set[str]:
-    first, others = scene.outputs, [scene.run(seed=seed) for seed in (1, 2) if _draws(scene.snapshot)]
+def random_outputs(ref_call: ReferenceCall) -> set[str]:
+    first = ref_call.outputs
+    others = [ref_call.run(seed=seed) for seed in (1, 2) if _draws(ref_call.snapshot)]
     return {name for other in others for name in first if distance(first[name], other[name]).any()}
 
 
 def trial(
-    scene: Scene, number: int, precision: torch.dtype, pinned: dict[int, Intercept] | None = None
+    ref_call: ReferenceCall, number: int, precision: torch.dtype, pinned: dict[int, Intercept] | None = None
 ) -> Outputs:
     """The ops in `pinned` are left to their own intercepts."""
     generator = torch.Generator().manual_seed(number)
@@ -73,7 +74,7 @@ def trial(
             return value * (1 + max(epsilon, min(terms * _DRIFT, _MAX_DRIFT)) * uniform(value))
         return value
 
-    return scene.trial(number, nudged, lambda op, *call: (pinned or {}).get(op.key, nudged)(op, *call))
+    return ref_call.trial(number, nudged, lambda op, *call: (pinned or {}).get(op.key, nudged)(op, *call))
 
 
 def _untied(

@@ -15,8 +15,8 @@ from lowercheck.worker.verify import interpreter, outputs, views
 from lowercheck.worker.verify.backend import runtime_of
 from lowercheck.worker.verify.interpreter import Unrunnable
 from lowercheck.worker.verify.outputs import Buffers, Outputs
-from lowercheck.worker.verify.reference import Scene
-from lowercheck.worker.verify.search import Point
+from lowercheck.worker.verify.reference import ReferenceCall
+from lowercheck.worker.verify.search import Checkpoint
 from lowercheck.worker.verify.views import View
 
 
@@ -47,7 +47,7 @@ class Partition:
         for revision in revisions:
             if self.versions and not self.runtime.passes_keep_meaning:
                 misleading = "its graph no longer means the same on the CPU"
-            misleading = misleading or self.runtime.misleading.get(revision.made_by)
+            misleading = misleading or self.runtime.passes_that_change_meaning.get(revision.made_by)
             run = partial(self._run_graph, revision.snapshot, misleading)
             self.versions.append(_Version(revision.made_by, revision.through, run, revision.team))
         self.keeps_updates = bool(self.updates) and self.runtime.keeps_updates(lowered)
@@ -84,7 +84,7 @@ class Partition:
         if self.stopped:
             names = ", ".join(dict.fromkeys(each.made_by for each in self.versions_not_run if each.team))
             return self.stopped + (f"; nothing checked {names}" if names else "")
-        is_known = self.simulation or (self.delegate and self.runtime.is_its_last_graph)
+        is_known = self.simulation or (self.delegate and self.runtime.serializes_graph_as_is)
         return None if is_known else f"what {self.lowered.backend_id} compiles cannot be run here"
 
     def _run_graph(
@@ -104,7 +104,7 @@ class Partition:
         return updates | outputs.numbered(self.simulation.run(inputs, self.layers))
 
 
-class Graphs:
+class LoweredGraphs:
     """A program's methods as they were before they were emitted."""
 
     def __init__(
@@ -114,10 +114,10 @@ class Graphs:
         self._seen, self._history, self._view = seen, history, view
         self._partitions: dict[int, Partition] = {}
 
-    def viewed(self, view: View) -> "Graphs":
-        return Graphs(self._seen, self._history, view)
+    def viewed(self, view: View) -> "LoweredGraphs":
+        return LoweredGraphs(self._seen, self._history, view)
 
-    def unsimulated(self) -> "Graphs":
+    def unsimulated(self) -> "LoweredGraphs":
         return self.viewed(lambda snapshot: snapshot)
 
     def partition(self, lowered: LoweredBackendModule) -> Partition:
@@ -131,7 +131,10 @@ class Graphs:
         return [self.partition(target) for target in targets if isinstance(target, LoweredBackendModule)]
 
     def run(
-        self, scene: Scene, pinned: dict[Partition, int] | None = None, earlier: Snapshot | None = None
+        self,
+        ref_call: ReferenceCall,
+        pinned: dict[Partition, int] | None = None,
+        earlier: Snapshot | None = None,
     ) -> Outputs:
         """Each partition runs as far down its passes as it can, unless `pinned` names its version."""
         held: Outputs = {}  # the buffers inside delegates
@@ -143,29 +146,30 @@ class Graphs:
             run = (
                 partition.versions[pinned[partition]].run if pinned and partition in pinned else partition.run
             )
-            given = run(list(args[1:]), scene.state)
+            given = run(list(args[1:]), ref_call.state)
             held.update({name: value for name, value in given.items() if outputs.is_buffer(name)})
             return outputs.results(given)
 
-        return self._run(earlier or self._seen.final[scene.call.method], scene, intercept) | held
+        return self._run(earlier or self._seen.final[ref_call.call.method], ref_call, intercept) | held
 
-    def timeline(self, scene: Scene) -> list[Point]:
+    def timeline(self, ref_call: ReferenceCall) -> list[Checkpoint]:
         """The method after each of its passes, and then as each partition goes through its backend."""
-        revisions = self._history[scene.call.method]
-        points = [Point(each.made_by, partial(self._run, each.snapshot, scene)) for each in revisions]
-        waiting = dict.fromkeys(self.partitions(scene.call.method), 0)
+        revisions = self._history[ref_call.call.method]
+        points = [Checkpoint(each.made_by, partial(self._run, each.snapshot, ref_call)) for each in revisions]
+        waiting = dict.fromkeys(self.partitions(ref_call.call.method), 0)
         points += [
-            Point(each.made_by, partial(self.run, scene, dict(waiting), each.snapshot))
-            for each in self._seen.later.get(scene.call.method, ())
-        ] or [Point("partitioning", partial(self.run, scene, dict(waiting)))]
+            Checkpoint(each.made_by, partial(self.run, ref_call, dict(waiting), each.snapshot))
+            for each in self._seen.later.get(ref_call.call.method, ())
+        ] or [Checkpoint("partitioning", partial(self.run, ref_call, dict(waiting)))]
         for partition in list(waiting):
             for index, version in list(enumerate(partition.versions))[1 : (partition.used or 0) + 1]:
-                points.append(Point(version.made_by, partial(self.run, scene, waiting | {partition: index})))
+                run = partial(self.run, ref_call, waiting | {partition: index})
+                points.append(Checkpoint(version.made_by, run))
             del waiting[partition]
         return points
 
     def _run(
-        self, snapshot: Snapshot, scene: Scene, intercept: interpreter.Intercept | None = None
+        self, snapshot: Snapshot, ref_call: ReferenceCall, intercept: interpreter.Intercept | None = None
     ) -> Outputs:
         snapshot = self._view(snapshot) if self._view else snapshot
-        return interpreter.run(snapshot, scene.inputs, intercept, state=scene.state)
+        return interpreter.run(snapshot, ref_call.inputs, intercept, state=ref_call.state)

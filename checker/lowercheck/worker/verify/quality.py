@@ -16,8 +16,8 @@ from lowercheck.worker.load.models import Exported, narrowed
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.verify import losses, outputs
 from lowercheck.worker.verify.calls import Call
-from lowercheck.worker.verify.meter import Meter
-from lowercheck.worker.verify.shipped import Running, Shipped
+from lowercheck.worker.verify.meter import QualityMeter
+from lowercheck.worker.verify.shipped import LoadedProgram, ShippedProgram
 from lowercheck.worker.verify.tally import Tally
 
 Metric = Callable[["Program"], Any]
@@ -30,7 +30,7 @@ class QualityCheck:
         # A model that comes quantised has no float model to be held against.
         floats = [name for name, each in model.methods.items() if not graphs.is_quantized(each.program)]
         calls = [call for call in model.script.calls if call.method in floats or call.exact]
-        self.meter = Meter(calls, model.methods)
+        self.meter = QualityMeter(calls, model.methods)
 
     def conclude(self) -> None:
         facts, measured = self._tally.facts, self.meter.noisiest
@@ -54,7 +54,7 @@ class QualityCheck:
             worst = min(calls, key=measured.__getitem__)
             quality.layers = losses.worst_layers(self._tally.ownership, self.tracks[worst.method], worst)
 
-    def score(self, shipped: Shipped, metric: Metric) -> None:
+    def score(self, shipped: ShippedProgram, metric: Metric) -> None:
         self._tally.announce(None)
         torch.manual_seed(0)
         score = metric(Program(shipped.load(), self._methods, int32=self._settings.export.int32_inputs))
@@ -68,7 +68,7 @@ class QualityCheck:
 class Program:
     """The emitted program, called as the model is. Its other methods are attributes."""
 
-    def __init__(self, running: Running, methods: Mapping[str, Exported], *, int32: bool) -> None:
+    def __init__(self, running: LoadedProgram, methods: Mapping[str, Exported], *, int32: bool) -> None:
         self._running, self._methods, self._int32 = running, methods, int32
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

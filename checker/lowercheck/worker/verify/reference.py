@@ -25,18 +25,20 @@ class Reference:
     # For each kind of run, the calls that it has made and where they left it.
     _reached: dict[int | None, tuple[Sequence[Call], _State]] = field(default_factory=dict, init=False)
 
-    def scene(self, calls: Sequence[Call]) -> "Scene":
+    def last_of(self, calls: Sequence[Call]) -> "ReferenceCall":
         """The last of `calls`, after the others."""
-        return Scene(
+        return ReferenceCall(
             self, tuple(calls[:-1]) if self.start else (), calls[-1], self.snapshots[calls[-1].method]
         )
 
-    def before(self, scene: "Scene", trial: int | None = None, intercept: Intercept | None = None) -> Buffers:
-        """The buffers as the scene's call finds them. Each `trial` has its own intercept throughout."""
+    def before(
+        self, ref_call: "ReferenceCall", trial: int | None = None, intercept: Intercept | None = None
+    ) -> Buffers:
+        """The buffers as `ref_call` finds them. Each `trial` has its own intercept throughout."""
         made, state = self._reached.get(trial, ((), self.start))
-        if tuple(made) != scene.earlier[: len(made)]:
+        if tuple(made) != ref_call.earlier[: len(made)]:
             made, state = (), self.start
-        for call in scene.earlier[len(made) :]:
+        for call in ref_call.earlier[len(made) :]:
             found = self._named(call.method, state)
             outputs = interpreter.run(self.snapshots[call.method], call.inputs, intercept, state=found)
             slots = self.slots[call.method]
@@ -45,17 +47,15 @@ class Reference:
                 for name, value in buffers(outputs).items()
                 if name in slots and (call.method, name) not in self.forgotten
             }
-        self._reached[trial] = scene.earlier, state
-        return self._named(scene.call.method, state)
+        self._reached[trial] = ref_call.earlier, state
+        return self._named(ref_call.call.method, state)
 
     def _named(self, method: str, state: _State) -> Buffers:
         return {name: state[slot] for name, slot in self.slots.get(method, {}).items()}
 
 
 @dataclass(eq=False)
-class Scene:
-    """One call of a reference graph."""
-
+class ReferenceCall:
     reference: Reference
     earlier: tuple[Call, ...]
     call: Call

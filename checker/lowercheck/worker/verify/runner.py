@@ -24,7 +24,7 @@ from lowercheck.worker.verify import outputs
 from lowercheck.worker.verify.calls import Call
 from lowercheck.worker.verify.outputs import Outputs
 from lowercheck.worker.verify.reference import Reference
-from lowercheck.worker.verify.shipped import Shipped, laid_out
+from lowercheck.worker.verify.shipped import ShippedProgram, laid_out
 
 _DONE = "SERVER MODE DONE"
 _SCALARS = {schema.Int: "<q", schema.Double: "<d", schema.Bool: "?"}
@@ -32,7 +32,7 @@ _LARGEST_SCRIPT = 2**16
 
 
 class Runner:
-    def __init__(self, command: Sequence[str], shipped: Shipped, reference: Reference) -> None:
+    def __init__(self, command: Sequence[str], shipped: ShippedProgram, reference: Reference) -> None:
         self.command, self.shipped, self.reference = command, shipped, reference
         self.name = f"the runner `{Path(command[0]).name}`"
         for path in _files_of(command):
@@ -61,12 +61,12 @@ class Runner:
         return "a runner cannot carry outputs that are not tensors" if kinds & _SCALARS.keys() else None
 
     @contextlib.contextmanager
-    def session(self) -> Iterator["Session"]:
+    def session(self) -> Iterator["RunnerSession"]:
         with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as processes:
-            yield Session(self, Path(folder), processes)
+            yield RunnerSession(self, Path(folder), processes)
 
 
-class Session:
+class RunnerSession:
     """A model with state gets one process for each method. Any other gets one for each call."""
 
     def __init__(self, runner: Runner, folder: Path, processes: contextlib.ExitStack) -> None:

@@ -10,16 +10,16 @@ from torch import Tensor
 from lowercheck.config.plan import Pipeline
 from lowercheck.worker import graphs
 from lowercheck.worker.compat.runtime import Aborted
-from lowercheck.worker.verify import faults, foreseeing, outputs, scales, timeline
+from lowercheck.worker.verify import faults, foreseeing, outputs, timeline, tolerances
 from lowercheck.worker.verify.buffers import BufferCheck
 from lowercheck.worker.verify.calls import Call, Script
 from lowercheck.worker.verify.compare import Judge, peak_of
 from lowercheck.worker.verify.interpreter import Unrunnable
-from lowercheck.worker.verify.meter import Meter
+from lowercheck.worker.verify.meter import QualityMeter
 from lowercheck.worker.verify.outputs import Outputs
-from lowercheck.worker.verify.reference import Reference, Scene
-from lowercheck.worker.verify.runner import Runner, Session
-from lowercheck.worker.verify.shipped import Running, Shipped
+from lowercheck.worker.verify.reference import Reference, ReferenceCall
+from lowercheck.worker.verify.runner import Runner, RunnerSession
+from lowercheck.worker.verify.shipped import LoadedProgram, ShippedProgram
 from lowercheck.worker.verify.tally import Tally
 from lowercheck.worker.verify.verdicts import Verdict
 
@@ -30,10 +30,10 @@ class ProgramCheck:
         tally: Tally,
         script: Script,
         reference: Reference,
-        shipped: Shipped,
+        shipped: ShippedProgram,
         settings: Pipeline,
         quantized: Mapping[str, frozenset[str]],
-        meter: Meter,
+        meter: QualityMeter,
     ) -> None:
         """`quantized` has the methods that were quantised on the way, with what they updated before."""
         self._tally, self._script, self._reference, self._shipped = tally, script, reference, shipped
@@ -41,7 +41,7 @@ class ProgramCheck:
         self._meter = meter
         self._buffers = BufferCheck(tally, script, reference, shipped, settings.tolerance)
         self._runner = Runner(settings.runner, shipped, reference) if settings.runner else None
-        self._has_run_elsewhere = False
+        self._used_runner = False
         self._vacuous: dict[str, str | None] = {}  # why agreeing proves little, in each call of a method
 
     def run(self) -> None:
@@ -73,7 +73,7 @@ class ProgramCheck:
         tally.gaps += filter(None, [why, runner.gap])
         if carried:
             tally.facts.evidence, tally.facts.ran_on = "ran", runner.name
-            self._has_run_elsewhere = True
+            self._used_runner = True
             try:
                 with runner.session() as session:
                     self._run_session(carried, lambda: session)
@@ -81,7 +81,9 @@ class ProgramCheck:
                 tally.add(faults.aborts(tally.ownership, carried[-1], abort, None))
         return calls if why and self._script.start else [call for call in calls if call not in carried]
 
-    def _run_session(self, calls: list[Call], load: Callable[[], Running | Session | None]) -> None:
+    def _run_session(
+        self, calls: list[Call], load: Callable[[], LoadedProgram | RunnerSession | None]
+    ) -> None:
         running, devices = None, len(self._shipped.devices)
         for index, call in enumerate(calls):
             self._tally.announce(call)
@@ -96,7 +98,7 @@ class ProgramCheck:
             if not running and self._script.start:  # the later calls need this one's state
                 return
 
-    def _load(self) -> Running | None:
+    def _load(self) -> LoadedProgram | None:
         try:
             return self._shipped.load()
         except Aborted as abort:
@@ -107,64 +109,65 @@ class ProgramCheck:
     def _blames_device(self, abort: Aborted, *, is_loading: bool) -> bool:
         if gap := self._shipped.give_up_device(abort, is_loading=is_loading):
             self._tally.gaps.append(gap)
-            if not self._has_run_elsewhere:
+            if not self._used_runner:
                 self._tally.facts.evidence, self._tally.facts.ran_on = self._shipped.evidence()
         return bool(gap)
 
-    def _make_last(self, running: Running | Session, calls: list[Call]) -> bool:
+    def _make_last(self, running: LoadedProgram | RunnerSession, calls: list[Call]) -> bool:
         """Whether the program got through the last of `calls`."""
-        tally, shipped, call, scene = self._tally, self._shipped, calls[-1], self._reference.scene(calls)
-        is_elsewhere = isinstance(running, Session)
+        tally, shipped, call, ref_call = self._tally, self._shipped, calls[-1], self._reference.last_of(calls)
+        on_runner = isinstance(running, RunnerSession)
         for partition in shipped.stood_in:
             partition.layers = []
         try:
             actual = running.call(call)
         except Aborted as abort:
-            if is_elsewhere or not self._blames_device(abort, is_loading=False):
-                self._report_abort(scene, abort)
+            if on_runner or not self._blames_device(abort, is_loading=False):
+                self._report_abort(ref_call, abort)
             return False
         tally.facts.calls += 1
-        leeway = shipped.leeway(is_elsewhere)
-        if call.is_beyond_the_graph:
+        leeway = shipped.leeway(on_runner)
+        if call.varies_a_fixed_size:
             worst = Judge(call.expected, self._tolerance, leeway=leeway).worst(actual)
             if worst and worst.excess > 1:
                 tally.add(faults.fixed_size(faults.differs(call, worst), call))
             return True
-        judge = self._judge(scene, self._expected(scene), leeway)
+        judge = self._judge(ref_call, self._expected(ref_call), leeway)
         self._meter.add(call, actual)
         if self._vacuous.get(call.method, True):
             exact = call.expected if call.method in self._quantized else None
-            self._vacuous[call.method] = _vacuous(judge.expected, exact)
+            self._vacuous[call.method] = _why_agreeing_proves_little(judge.expected, exact)
         if self._buffers.lapses and not judge.agrees(actual):
             self._buffers.report_lapses(calls)
-            scene = self._buffers.as_emitted.scene(calls)
-            judge = self._judge(scene, outputs.without_updates(scene.outputs), leeway)
-        if scene.earlier and any(fault.pass_ or fault.span for fault in tally.facts.faults):
+            ref_call = self._buffers.as_emitted.last_of(calls)
+            judge = self._judge(ref_call, outputs.without_updates(ref_call.outputs), leeway)
+        if ref_call.earlier and any(fault.pass_ or fault.span for fault in tally.facts.faults):
             tally.gaps.append("after a mismatch, the later calls of a model with state are not compared")
         else:
             inner = [tensor for partition in shipped.stood_in for tensor in partition.layers]
-            points = partial(timeline.of_program, shipped, scene, actual if is_elsewhere else None)
-            Verdict(tally, judge, scene, actual).reach(points, self._graphs, inner)
+            points = partial(timeline.of_program, shipped, ref_call, actual if on_runner else None)
+            Verdict(tally, judge, ref_call, actual).reach(points, self._graphs, inner)
         return True
 
-    def _report_abort(self, scene: Scene, abort: Aborted) -> None:
-        call, shipped = scene.call, self._shipped
+    def _report_abort(self, ref_call: ReferenceCall, abort: Aborted) -> None:
+        call, shipped = ref_call.call, self._shipped
         fault = faults.aborts(self._tally.ownership, call, abort, shipped.failing_node(call.method, abort))
-        if call.is_beyond_the_graph:
+        if call.varies_a_fixed_size:
             fault = faults.fixed_size(fault, call)
         elif call.size and call.size.declared == "open" and not shipped.has_room_for(call):
             fault = faults.capped_size(fault, call)
         self._tally.add(fault)
         if not call.size:  # so that excusing the abort does not excuse a wrong pass
-            self._check_graphs(scene, self._expected(scene))
+            self._check_graphs(ref_call, self._expected(ref_call))
 
-    def _expected(self, scene: Scene) -> Outputs:
+    def _expected(self, ref_call: ReferenceCall) -> Outputs:
         """A quantised program is held against its fake-quantised model."""
-        expected = scene.outputs if scene.call.method in self._quantized else scene.call.expected
+        expected = ref_call.outputs if ref_call.call.method in self._quantized else ref_call.call.expected
         return {name: value for name, value in expected.items() if not outputs.is_buffer(name)}
 
-    def _judge(self, scene: Scene, expected: Outputs, leeway: float = 0) -> Judge:
-        return replace(scales.judge(scene, expected, self._tolerance), updates=frozenset(), leeway=leeway)
+    def _judge(self, ref_call: ReferenceCall, expected: Outputs, leeway: float) -> Judge:
+        judge = tolerances.judge(ref_call, expected, self._tolerance)
+        return replace(judge, updates=frozenset(), leeway=leeway)
 
     def _check_updates(self, method: str) -> None:
         """A program does not show its buffers, and an update may not reach an output for many calls."""
@@ -173,16 +176,18 @@ class ProgramCheck:
         if call and (before or self._reference.slots[method] or any(map(outputs.is_update, call.expected))):
             self._tally.announce(call)
             with self._tally.guarding(call):
-                scene = self._reference.scene([call])
-                self._check_graphs(scene, scene.outputs, before)
+                ref_call = self._reference.last_of([call])
+                self._check_graphs(ref_call, ref_call.outputs, before)
 
-    def _check_graphs(self, scene: Scene, expected: Outputs, updates: frozenset[str] = frozenset()) -> None:
-        judge = scales.judge(scene, expected, self._tolerance)
+    def _check_graphs(
+        self, ref_call: ReferenceCall, expected: Outputs, updates: frozenset[str] = frozenset()
+    ) -> None:
+        judge = tolerances.judge(ref_call, expected, self._tolerance)
         judge.updates = updates or judge.updates
         for lowered in (self._graphs, self._graphs.unsimulated()):  # a simulation may be what aborts
             with contextlib.suppress(Aborted, Unrunnable):
-                actual = lowered.run(scene)
-                Verdict(self._tally, judge, scene, actual).only_faults(partial(lowered.timeline, scene))
+                actual = lowered.run(ref_call)
+                Verdict(self._tally, judge, ref_call, actual).only_faults(partial(lowered.timeline, ref_call))
                 return
 
     def _conclude(self) -> None:
@@ -191,9 +196,9 @@ class ProgramCheck:
         self._buffers.note_unseen_lapses()
         partitions = list(dict.fromkeys(shipped.stood_in))
         with tally.guarding(None):
-            foreseeing.explain_faults(tally, self._script, shipped, is_elsewhere=self._has_run_elsewhere)
-            foreseeing.add_faults(tally, shipped, partitions, is_elsewhere=self._has_run_elsewhere)
-        if self._has_run_elsewhere:
+            foreseeing.explain_faults(tally, self._script, shipped, on_runner=self._used_runner)
+            foreseeing.add_faults(tally, shipped, partitions, on_runner=self._used_runner)
+        if self._used_runner:
             tally.facts.checked_through = tally.facts.ran_on
             return
         reached = [partition for partition in partitions if partition.used is not None]
@@ -204,7 +209,7 @@ class ProgramCheck:
         tally.facts.checked_through = shown.versions[shown.used or 0].through if shown else "the host runtime"
 
 
-def _vacuous(expected: Outputs, unquantized: Outputs | None) -> str | None:
+def _why_agreeing_proves_little(expected: Outputs, unquantized: Outputs | None) -> str | None:
     """Almost any program matches an output that is all zeros or all NaN."""
     for name, value in expected.items():
         if isinstance(value, Tensor) and value.numel():

@@ -82,7 +82,7 @@ class _Writer:
         self._state.restore()
         for call in examples:
             try:
-                self._make(call)
+                self._call_model(call)
             except Refused as error:
                 if not isinstance(self._modules[call.method][0], torch.fx.GraphModule):
                     self._stand_in(call.method)
@@ -106,7 +106,7 @@ class _Writer:
         ]
         for call in later:
             try:
-                self._make(call, made_up=True)
+                self._call_model(call, made_up=True)
             except Refused as error:
                 self._script.gaps.append(f"`{call.method}` {error} when it is called again")
                 break
@@ -122,7 +122,7 @@ class _Writer:
         self._state.restore()
         for call in samples:
             try:
-                self._make(call)
+                self._call_model(call)
             except Refused as error:
                 self._script.faults.append(faults.model_cannot_run(self._ownership, call, error))
                 return
@@ -139,7 +139,7 @@ class _Writer:
         for call in calls:
             kept = Judge(outputs.without_updates(call.expected), Tolerance())
             with contextlib.suppress(Refused):
-                self._make(call)
+                self._call_model(call)
             if not kept.agrees(call.expected):
                 differing = differing or call
         if differing:
@@ -160,14 +160,14 @@ class _Writer:
         script = self._script
         reference = Reference(self._graphs, script.slots, script.start)
         paths = {
-            branches.path_of(reference.scene(session[: index + 1]))
+            branches.path_of(reference.last_of(session[: index + 1]))
             for session in script.sessions
             for index, call in enumerate(session)
             if call.method == example.method
         }
         for words, inputs in itertools.islice(branches.variations(example.inputs), branches.MAX_TRIES):
             call = replace(example, inputs=inputs, origin=words)
-            path = branches.path_of(reference.scene([call]))
+            path = branches.path_of(reference.last_of([call]))
             is_new = path not in paths if len(paths) < branches.MAX_PATHS else path - set().union(*paths)
             if path and is_new and self._try(call):
                 paths.add(path)
@@ -203,7 +203,7 @@ class _Writer:
         """Makes a made-up call a session of its own, if the model takes it."""
         self._state.restore()
         try:
-            self._make(call, made_up=True)
+            self._call_model(call, made_up=True)
         except Refused:
             return False
         self._keep([call])
@@ -218,7 +218,7 @@ class _Writer:
         self._modules[name] = module, "forward"
         self._state.include(module)
 
-    def _make(self, call: Call, *, made_up: bool = False) -> None:
+    def _call_model(self, call: Call, *, made_up: bool = False) -> None:
         module, name = self._modules[call.method]
         if self._forgetful:
             self._state.restore(buffers=False)

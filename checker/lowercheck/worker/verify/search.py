@@ -10,7 +10,7 @@ from lowercheck.worker.verify.interpreter import Unrunnable
 from lowercheck.worker.verify.outputs import Outputs
 
 
-class Point(NamedTuple):
+class Checkpoint(NamedTuple):
     """The program after one step: a pass, or a part of the runtime taking the place of torch."""
 
     name: str
@@ -19,7 +19,7 @@ class Point(NamedTuple):
     node: Node | None = None  # to blame for it
 
 
-def first_wrong(points: list[Point], agrees: Callable[[Outputs], bool]) -> slice:
+def first_wrong(points: list[Checkpoint], agrees: Callable[[Outputs], bool]) -> slice:
     """The last point is known to be wrong. Gives one position, or several where those between cannot run."""
     right, wrong = -1, len(points) - 1
     untried = {index: point.run for index, point in enumerate(points) if point.run}

@@ -23,7 +23,7 @@ from lowercheck.worker.verify import kernels, outputs
 from lowercheck.worker.verify.backend import runtime_of
 from lowercheck.worker.verify.calls import Call
 from lowercheck.worker.verify.outputs import Buffers, Outputs
-from lowercheck.worker.verify.partitions import Graphs, Partition
+from lowercheck.worker.verify.partitions import LoweredGraphs, Partition
 from lowercheck.worker.verify.pausing import Misfit, Pause, PausingMethod
 
 _KEPT_INPUTS = 8
@@ -31,9 +31,9 @@ SHARED = 2  # the memory that methods have in common, when they share their buff
 _INSTRUCTION = re.compile(r"failed at instruction (?:0:)?(\d+)")
 
 
-class Shipped:
+class ShippedProgram:
     def __init__(
-        self, manager: ExecutorchProgramManager, lowered: Graphs, own_kernels: Sequence[str]
+        self, manager: ExecutorchProgramManager, lowered: LoweredGraphs, own_kernels: Sequence[str]
     ) -> None:
         """`own_kernels` are the patterns of operators whose kernels the team links itself."""
         self.manager, self.graphs = manager, lowered
@@ -64,13 +64,13 @@ class Shipped:
         """The delegates that the runtime cannot run."""
         return [each for each in self.partitions.values() if each.lowered.backend_id not in self.devices]
 
-    def real(self, is_elsewhere: bool) -> list[Partition]:
+    def real(self, on_runner: bool) -> list[Partition]:
         """The delegates that a device runs: a runner's runs them all."""
         every = dict.fromkeys(self.partitions.values())
-        return [each for each in every if is_elsewhere or each.lowered.backend_id in self.devices]
+        return [each for each in every if on_runner or each.lowered.backend_id in self.devices]
 
-    def leeway(self, is_elsewhere: bool) -> float:
-        return max((each.runtime.leeway(each.lowered) for each in self.real(is_elsewhere)), default=0)
+    def leeway(self, on_runner: bool) -> float:
+        return max((each.runtime.leeway(each.lowered) for each in self.real(on_runner)), default=0)
 
     @property
     def is_as_emitted(self) -> bool:
@@ -103,11 +103,15 @@ class Shipped:
             if isinstance(planned := plan.values[key].val, schema.Tensor) and isinstance(value, Tensor)
         )
 
-    def load(self, *, on_torch: frozenset[str] | None = None, spread: bool = False) -> "Running":
-        """From its starting state. The options are for finding out why it is wrong."""
-        if on_torch is None and self.is_as_emitted:
-            return Running(self, emitted.content(self.manager), {})
-        return Running(self, *self._edited(self.on_torch if on_torch is None else on_torch, spread))
+    def load(self) -> "LoadedProgram":
+        """From its starting state."""
+        if self.is_as_emitted:
+            return LoadedProgram(self, emitted.content(self.manager), {})
+        return LoadedProgram(self, *self._edited(self.on_torch, spread=False))
+
+    def load_spread(self, on_torch: frozenset[str]) -> "LoadedProgram":
+        """For finding out why it is wrong: with these kernels on torch, and a place for every tensor."""
+        return LoadedProgram(self, *self._edited(on_torch, spread=True))
 
     def taken(self, call: Call) -> list[Any]:
         return quantized_edges.of(self.manager.exported_program(call.method)).taken(call.inputs)
@@ -173,7 +177,7 @@ class Shipped:
                 counts[key] += 1
 
     def _edited(
-        self, on_torch: frozenset[str], spread: bool
+        self, on_torch: frozenset[str], *, spread: bool
     ) -> tuple[emitted.Content, dict[str, PausingMethod]]:
         program, methods = self.manager.executorch_program, {}
         blobs: dict[int, int] = {}  # the new positions of those that stay
@@ -217,10 +221,12 @@ class Shipped:
         return Pause(call.args[:count], call.args[count:], compute)
 
 
-class Running:
+class LoadedProgram:
     """One load of a program, which keeps its state from call to call."""
 
-    def __init__(self, shipped: Shipped, content: emitted.Content, edited: dict[str, PausingMethod]) -> None:
+    def __init__(
+        self, shipped: ShippedProgram, content: emitted.Content, edited: dict[str, PausingMethod]
+    ) -> None:
         self._shipped, self._edited = shipped, edited
         self._loaded = runtime.Loaded(content, shipped.weights, shipped.nodes, shared=shipped.shares_buffers)
 

@@ -20,7 +20,7 @@ _TRIES = 4
 _NEARBY = 256  # how far from an end to look for a size that meets the program's conditions
 
 
-class End(NamedTuple):
+class SizeEnd(NamedTuple):
     """Calls to try until the model takes one, each with what it leaves unchecked."""
 
     calls: list[tuple[Call, str | None]]
@@ -51,7 +51,7 @@ class Sizes:
                 elif dim is not None and not isinstance(dim, int) and dim != torch.export.Dim.STATIC:
                     self._fixed[index, axis] = found
 
-    def ends(self) -> Iterator[End]:
+    def ends(self) -> Iterator[SizeEnd]:
         tops: Values = {}
         for symbol, example in self._example.items():
             low, high = self._range(symbol)
@@ -63,7 +63,7 @@ class Sizes:
                 tops, min(self._sizes.values(), key=lambda size: size.declared != "open")
             )
         for (index, axis), size in self._fixed.items():
-            yield End(list(self._unfixed(index, axis, size)), None)  # a model that refuses does fix it
+            yield SizeEnd(list(self._unfixed(index, axis, size)), None)  # a model that refuses does fix it
 
     def _add(self, index: int, axis: int, size: torch.SymInt, found: Size) -> None:
         expression = self._axes[index, axis] = size.node.expr
@@ -82,7 +82,7 @@ class Sizes:
             return 2, None
         return max(int(bounds.lower), 1), int(bounds.upper) if bounds.upper.is_Integer else None
 
-    def _towards(self, wanted: Values, size: Size) -> Iterator[End]:
+    def _towards(self, wanted: Values, size: Size) -> Iterator[SizeEnd]:
         budget = max(_AFFORDABLE, 2 * self._work(self._example)) if self._grows(wanted) else math.inf
         calls: list[tuple[Call, str | None]] = []
         values, why = self._valid(wanted), None
@@ -100,7 +100,7 @@ class Sizes:
                 {key: example[key] + int((values[key] - example[key]) / 2) for key in wanted}
             )
         if why:
-            yield End(calls, f"{goal} {why}")
+            yield SizeEnd(calls, f"{goal} {why}")
 
     def _grows(self, wanted: Values) -> bool:
         return any(value > self._example[symbol] for symbol, value in wanted.items())

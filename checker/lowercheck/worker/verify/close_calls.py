@@ -14,19 +14,19 @@ from lowercheck.worker.observe.snapshot import Op
 from lowercheck.worker.verify import noise
 from lowercheck.worker.verify.compare import distance
 from lowercheck.worker.verify.outputs import Outputs
-from lowercheck.worker.verify.reference import Scene
+from lowercheck.worker.verify.reference import ReferenceCall
 
 _THRESHOLDS = re.compile(r"aten\.([gl][te]|floor|ceil|round|trunc|sign|signbit|bucketize)\.")
 _ORDERS = re.compile(r"aten\.(arg(max|min|sort)|topk|sort|(max|min)\.dim)")
 _TRIALS = 3
 
 
-def tipped(scene: Scene, precision: torch.dtype) -> list[Outputs]:
+def tipped_both_ways(ref_call: ReferenceCall, precision: torch.dtype) -> list[Outputs]:
     """The outputs with every close call tipped each way. Empty for a graph that makes no such calls."""
-    dtypes = {op.key: op.form.dtypes for op in scene.snapshot.everything}
+    dtypes = {op.key: op.form.dtypes for op in ref_call.snapshot.everything}
     calls = [
         op.key
-        for op in scene.snapshot.everything
+        for op in ref_call.snapshot.everything
         if _THRESHOLDS.match(op.form.name) or _ORDERS.match(op.form.name)
         if op.inputs and getattr(dtypes.get(op.inputs[0]), "is_floating_point", False)
     ]
@@ -49,13 +49,13 @@ def tipped(scene: Scene, precision: torch.dtype) -> list[Outputs]:
                 args = ((args[0] + 2 * reach[op.key] * direction * signs).to(args[0].dtype), *args[1:])
             return function(*args, **kwargs)
 
-        return scene.run(intercept)
+        return ref_call.run(intercept)
 
     if not calls:
         return []
-    scene.run(measure)
+    ref_call.run(measure)
     for number in range(_TRIALS):
-        noise.trial(scene, number, precision, dict.fromkeys(calls, measure))
+        noise.trial(ref_call, number, precision, dict.fromkeys(calls, measure))
     return [tip(1), tip(-1)]
 
 

@@ -13,7 +13,7 @@ from lowercheck.worker.observe.snapshot import Op, Snapshot
 from lowercheck.worker.verify import interpreter, noise
 from lowercheck.worker.verify.compare import Judge, peak_of
 from lowercheck.worker.verify.outputs import Outputs, is_update
-from lowercheck.worker.verify.reference import Scene
+from lowercheck.worker.verify.reference import ReferenceCall
 
 _APPROXIMATED = re.compile(r"aten\.(a(rc)?(sin|cos|tan)[h2]?|sinh|log1p|expm1|erfinv|[cs]?elu)_?\.")
 _JOINS = re.compile(r"aten\.(cat|concat|concatenate|[hv]?stack)\.")
@@ -23,15 +23,15 @@ _REARRANGES = re.compile(
 )
 
 
-def judge(scene: Scene, expected: Outputs, tolerance: Tolerance) -> Judge:
-    reference = scene.snapshot
+def judge(ref_call: ReferenceCall, expected: Outputs, tolerance: Tolerance) -> Judge:
+    reference = ref_call.snapshot
     names = {op.form.name for op in reference.everything}
     return Judge(
         expected,
         tolerance,
         _precision(reference),
         steps=_steps(reference),
-        peaks=_peaks_of_parts(scene),
+        peaks=_peaks_of_parts(ref_call),
         updates=frozenset(filter(is_update, expected)),
         quantized=any(map(graphs.is_quantize, names)),
         approximate=any(map(_APPROXIMATED.match, names)),
@@ -58,9 +58,9 @@ def _steps(snapshot: Snapshot) -> dict[str, float]:
     return steps
 
 
-def _peaks_of_parts(scene: Scene) -> Outputs:
+def _peaks_of_parts(ref_call: ReferenceCall) -> Outputs:
     """Where an output joins tensors, such as boxes and scores, each element has the peak of its own."""
-    snapshot = scene.snapshot
+    snapshot = ref_call.snapshot
     tail, wanted = set[int](), set(snapshot.ops[-1].inputs)
     for op in reversed(snapshot.ops):
         if op.key in wanted and (_JOINS.match(op.form.name) or _REARRANGES.match(op.form.name)):
@@ -83,7 +83,7 @@ def _peaks_of_parts(scene: Scene) -> Outputs:
         return value
 
     try:
-        outputs = scene.run(intercept)
+        outputs = ref_call.run(intercept)
     except interpreter.Unrunnable:
         return {}
     return {name: shadows[id(value)][1] for name, value in outputs.items() if id(value) in shadows}
