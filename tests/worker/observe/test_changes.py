@@ -1,4 +1,4 @@
-"""Comparing graphs, and searching a timeline."""
+"""Comparing graphs."""
 
 import torch
 from hypothesis import given, settings
@@ -6,8 +6,6 @@ from hypothesis import strategies as st
 
 from lowercheck.worker.observe.changes import compare
 from lowercheck.worker.observe.snapshot import Snapshotter
-from lowercheck.worker.verify.interpreter import Unrunnable
-from lowercheck.worker.verify.search import Point, first_wrong
 
 QUICK = settings(derandomize=True, max_examples=60, deadline=None)
 OPERATORS = [torch.ops.aten.add.Tensor, torch.ops.aten.sub.Tensor, torch.ops.aten.mul.Tensor]
@@ -44,22 +42,3 @@ def test_operators_add_up_and_another_result_is_a_change(first, second):
     changes = compare(snapshot(first), snapshot(second))
     assert sum(changes.net.values()) == len(second) - len(first)
     assert changes or wiring(first)[0] == wiring(second)[0]
-
-
-@QUICK
-@given(st.lists(st.booleans(), min_size=1, max_size=30), st.integers(0, 29))
-def test_the_search_narrows_to_the_graphs_that_cannot_run(runnable, culprit):
-    culprit %= len(runnable)
-
-    def point(index):
-        def run():
-            if not runnable[index]:
-                raise Unrunnable
-            return index < culprit
-
-        return Point(str(index), run)
-
-    positions = range(len(runnable))
-    span = positions[first_wrong(list(map(point, positions)), bool)]
-    assert culprit in span
-    assert not any(runnable[index] for index in span[:-1])

@@ -159,5 +159,3 @@ def test_a_span_includes_a_pass_that_changes_only_quantisation_metadata(repo):
 def test_a_deep_model_that_only_rounds_differently_matches(repo):
     variant = "variants: {dynamic: {base: vulkan, quantize: {weights: int8, activations: dynamic}}}"
     assert deep(repo, f"{variant}\ntargets: dynamic").status == "match"
-
-
