@@ -8,6 +8,8 @@ from typing import Any
 from unittest import mock
 
 import torch
+from executorch.backends.vulkan.serialization.vulkan_graph_builder import VkGraphBuilder
+from executorch.backends.vulkan.serialization.vulkan_graph_schema import VkGraph
 from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule, Node
 
@@ -53,7 +55,7 @@ def _as_if_built(built: Any, draws: list[Any]) -> Any:
 def observe(seen: Observations) -> None:
     recorder, built = seen.recorder, list[Graph]()
 
-    def skipped(stock: Callable[..., Any], self: Any, node: Node, reason: str) -> None:
+    def skipped(stock: Callable[..., Any], self: object, node: Node, reason: str) -> None:
         note_reason(node, reason)
 
     def apply_passes(stock: Callable[..., Any], program: ExportedProgram, passes: list[Any]) -> Any:
@@ -68,7 +70,7 @@ def observe(seen: Observations) -> None:
         run = functools.partial(stock, program, module, match)
         return recorder.observe(name, stock, module, run, kind="pattern", program=program)
 
-    def build_graph(stock: Callable[..., Any], self: Any) -> Any:
+    def build_graph(stock: Callable[..., VkGraph], self: VkGraphBuilder) -> VkGraph:
         seen.heard_from.add("vulkan")
         for node in filter(graphs.is_call, self.program.graph.nodes):
             claimed = seen.current is None or graphs.op_name(node.target) in seen.current.claimed
