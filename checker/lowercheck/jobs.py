@@ -8,6 +8,7 @@ from lowercheck.config.plan import Export, Pair, Source
 from lowercheck.results import Crash, Finding, Numerics, PassRun, Result, Stage
 
 SHARED = "shared"  # the folder, in the scratch folder, where pairs leave results for each other
+NOT_LOWERED = "the model did not lower"  # why its numbers were not checked
 Layer = dict[str, str]  # dependencies and their values; see `dependencies`
 Digests = dict[str, tuple[str, str]]  # by path: what a file's status was, and its digest then
 Line = tuple[str, int]
@@ -212,3 +213,26 @@ class Finished(Struct, tag=True, kw_only=True):
 
 Command = Start | Warm | Fork | Reap | Build | Lower | Run | Resume | Check
 Message = Ready | Number | Unusable | Entered | Ran | Assigned | Hashed | Built | Facts | Emitted | Finished
+
+
+class Trail:
+    """What a worker has reported on its way through a job. If it dies, this is all that is known."""
+
+    def __init__(self, stage: Stage, result: Result | None = None) -> None:
+        self.place = Entered(stage)
+        self.runs: list[PassRun] = []
+        self.facts = Facts(result=result or Result(model="", target=""), final=False, repeatable=False)
+
+    def add(self, message: Message) -> bool:
+        """Returns False for a message that answers the job."""
+        match message:
+            case Entered():
+                self.place = message
+            case Ran(run):
+                self.runs.append(run)
+            case Facts():
+                self.facts = message
+                return not message.final
+            case _:
+                return False
+        return True

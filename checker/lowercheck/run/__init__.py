@@ -1,1 +1,1 @@
-"""Scheduling, worker processes and the cache."""
+"""Scheduling and worker processes."""

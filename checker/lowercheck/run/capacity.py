@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 WORKER_BYTES = 700 * 2**20  # a fork's own pages, before a model's weights
+COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
 _CGROUP = Path("/sys/fs/cgroup")
 
 

@@ -2,20 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 from lowercheck.cache.environment import overridden_variables
 from lowercheck.config.plan import Pair
-from lowercheck.jobs import Built, Check, Emitted, Entered, Facts, Finished, Layer, Ran, Resume, Run, Warm
+from lowercheck.jobs import Built, Check, Emitted, Facts, Finished, Layer, Resume, Run, Trail, Warm
 from lowercheck.policy.programs import name_programs, pair_of
-from lowercheck.results import Numerics, PassRun, Result
-from lowercheck.run.lowerings import Lowerings, ran_short
+from lowercheck.results import Numerics, Result
 from lowercheck.run.pool import can_fork
 from lowercheck.run.process import Died, Worker
 from lowercheck.run.rewrites import add_rewrites
 from lowercheck.run.schedule import Job
+from lowercheck.run.session import Session, ran_short
 
 _QUOTED_LINES = 3
 
@@ -29,110 +28,102 @@ class _Command:
     holders: list[Worker] = field(default_factory=list)  # for each program, the process that has it
     repeatable: bool = False
     waiting: int = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-class Commands:
-    def __init__(self, lowerings: Lowerings) -> None:
-        self._shared, self._lock = lowerings, threading.Lock()
+def jobs(session: Session, pairs: list[Pair]) -> list[Job]:
+    """One at a time and in order, since they may write the same files."""
+    return [Job(partial(_run, session, pairs))] if pairs else []
 
-    def jobs(self, pairs: list[Pair]) -> list[Job]:
-        """One at a time and in order, since they may write the same files."""
-        return [Job(partial(self._run, pairs))] if pairs else []
 
-    def _run(self, pairs: list[Pair]) -> list[Job]:
-        command = _Command(pairs[0])
-        self._shared.started(command.pair)
-        self._watch(command, warm=self._shared.forking)
-        name_programs(command.pair.model, command.results)
-        command.waiting = len(command.holders) + 1
-        checks: list[Callable[[], list[Job]]] = [
-            partial(self._check, command, index) for index in range(len(command.holders))
-        ]
-        while checks and not can_fork():  # they are all in one process
-            checks.pop(0)()
-        return [*self._done(command), *(Job(check, cost=1) for check in checks), *self.jobs(pairs[1:])]
+def _run(session: Session, pairs: list[Pair]) -> list[Job]:
+    command = _Command(pairs[0])
+    session.started(command.pair)
+    _watch(session, command, warm=session.forking)
+    name_programs(command.pair.model, command.results)
+    command.waiting = len(command.holders) + 1
+    checks = [Job(partial(_check, session, command, index), cost=1) for index in range(len(command.holders))]
+    while checks and not can_fork():  # they are all in one process
+        checks.pop(0).run()
+    _count_down(session, command)
+    return [*checks, *jobs(session, pairs[1:])]
 
-    def _watch(self, command: _Command, *, warm: bool) -> None:
-        shared, pair = self._shared, command.pair
-        unfinished, place, runs = Result(model="", target=""), Entered("command"), list[PassRun]()
-        try:
-            worker, command.layers = (
-                shared.pool.fork(Warm(backends=[], sources=[])) if warm else shared.pool.fresh()
-            )
-            command.worker = worker
-            worker.send(Run(pair=pair, extras=shared.extras, variables=overridden_variables()))
-            deadline = time.monotonic() + pair.timeout
-            while not isinstance(message := worker.receive(deadline), Finished):
-                match message:
-                    case Entered():
-                        place = message
-                    case Ran(run):
-                        runs.append(run)
-                    case Facts():
-                        unfinished = message.result
-                    case Emitted(result):
-                        holder = worker.fork() if can_fork() else worker
-                        worker.send(Resume(keep=holder is worker))
-                        command.holders.append(holder)
-                        command.results.append(result)
-                        unfinished, runs = Result(model="", target=""), []
-        except Died as death:
-            # Its forks have gone with it, so nothing is known of the programs that they held.
-            unfinished.error, unfinished.passes = shared.crash(death, place, pair, command.worker), runs
-            command.results, command.holders = [unfinished], []
+
+def _watch(session: Session, command: _Command, *, warm: bool) -> None:
+    pair, pool, trail = command.pair, session.pool, Trail("command")
+    try:
+        worker, command.layers = pool.fork(Warm(backends=[], sources=[])) if warm else pool.fresh()
+        command.worker = worker
+        worker.send(Run(pair=pair, extras=session.extras, variables=overridden_variables()))
+        deadline = time.monotonic() + pair.timeout
+        while isinstance(message := worker.receive(deadline, trail), Emitted):
+            holder = worker.fork() if can_fork() else worker
+            worker.send(Resume(keep=holder is worker))
+            command.holders.append(holder)
+            command.results.append(message.result)
+            trail = Trail(trail.place.stage)
+    except Died as death:
+        # Its forks have gone with it, so nothing is known of the programs that they held.
+        result = trail.facts.result
+        result.error, result.passes = session.crash(death, trail.place, pair, command.worker), trail.runs
+        command.results, command.holders = [result], []
+        return
+    assert isinstance(message, Finished), message
+    if message.needs_new_interpreter:
+        worker.end()
+        _watch(session, command, warm=False)
+        return
+    for result, file, findings in zip(command.results, message.files, message.findings, strict=True):
+        assert result.program
+        result.program.file = file
+        result.findings += findings
+    if failure := message.failure:
+        command.results.append(failure)
+        if failure.error and message.quotes_log:
+            last = [line for line in worker.output().splitlines() if line.strip()][-_QUOTED_LINES:]
+            failure.error.message = "\n".join([failure.error.message, *(line[:300] for line in last)])
+    command.repeatable = message.repeatable
+    _add_layer(session, command, message.layer)
+
+
+def _check(session: Session, command: _Command, index: int) -> list[Job]:
+    result, holder = command.results[index], command.holders[index]
+    pair, trail = pair_of(command.pair, result.target), Trail("numerics", result)
+    try:
+        facts = holder.ask(Check(index, pair), Facts, session.time_limit(pair), trail)
+    except Died as death:
+        facts = session.salvage(trail, death, pair, holder)
+    finally:
+        if holder is not command.worker:
+            holder.end()
+    result.numerics, result.error = facts.result.numerics, facts.result.error
+    session.keep_log(result, command.worker, holder)
+    if not facts.repeatable:
+        command.repeatable = False
+    _add_layer(session, command, facts.layer)
+    _count_down(session, command)
+    return []
+
+
+def _add_layer(session: Session, command: _Command, layer: Layer) -> None:
+    session.touch(*command.layers, layer)
+    command.layers.append(session.cache.mark_changed(layer) if session.cache else layer)
+
+
+def _count_down(session: Session, command: _Command) -> None:
+    """The last of the command's jobs to end hands in its results."""
+    with command.lock:
+        command.waiting -= 1
+        if command.waiting:
             return
-        if message.needs_new_interpreter:
-            worker.end()
-            self._watch(command, warm=False)
-            return
-        for result, file, findings in zip(command.results, message.files, message.findings, strict=True):
-            assert result.program
-            result.program.file = file
-            result.findings += findings
-        if failure := message.failure:
-            command.results.append(failure)
-            if failure.error and message.quotes_log:
-                last = [line for line in worker.output().splitlines() if line.strip()][-_QUOTED_LINES:]
-                failure.error.message = "\n".join([failure.error.message, *(line[:300] for line in last)])
-        command.repeatable = message.repeatable
-        self._note(command, message.layer)
-
-    def _check(self, command: _Command, index: int) -> list[Job]:
-        result, holder = command.results[index], command.holders[index]
-        pair = pair_of(command.pair, result.target)
-        try:
-            facts = self._shared.follow(
-                holder, Check(index, pair), Facts(result=result, final=False, repeatable=False)
-            )
-        finally:
-            if holder is not command.worker:
-                holder.end()
-        result.numerics, result.error = facts.result.numerics, facts.result.error
-        self._shared.keep_log(result, *filter(None, [command.worker, holder]))
-        if not facts.repeatable:
-            command.repeatable = False
-        self._note(command, facts.layer)
-        return self._done(command)
-
-    def _note(self, command: _Command, layer: Layer) -> None:
-        cache = self._shared.cache
-        self._shared.touch(*command.layers, layer)
-        command.layers.append(cache.mark_changed(layer) if cache else layer)
-
-    def _done(self, command: _Command) -> list[Job]:
-        with self._lock:
-            command.waiting -= 1
-            if command.waiting:
-                return []
-        shared, results = self._shared, command.results
-        for result in results:
-            add_rewrites(result, result.passes)
-        for failure in results[len(command.holders) :]:
-            failure.numerics = Numerics(reason="the command did not finish")
-            shared.keep_log(failure, *([command.worker] if command.worker else []))
-        if command.worker:
-            command.worker.end()
-        if shared.cache and command.repeatable and not any(ran_short(one, Built()) for one in results):
-            shared.cache.remember(command.pair, Built(), command.layers, None, *results)
-        shared.finished(command.pair, *results)
-        return []
+    results = command.results
+    for result in results:
+        add_rewrites(result, result.passes)
+    for failure in results[len(command.holders) :]:
+        failure.numerics = Numerics(reason="the command did not finish")
+        session.keep_log(failure, command.worker)
+    if command.worker:
+        command.worker.end()
+    if session.cache and command.repeatable and not any(ran_short(one, Built()) for one in results):
+        session.cache.remember(command.pair, Built(), command.layers, None, *results)
+    session.finished(command.pair, *results)

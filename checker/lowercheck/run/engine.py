@@ -117,8 +117,11 @@ class Engine:
         extras: Extras,
         failure_of: Callable[[Result], str | None],
     ) -> dict[int, list[Result]]:
-        from lowercheck.run.commands import Commands
-        from lowercheck.run.lowerings import Lowerings  # a cached run is spared these imports
+        # A cached run is spared these imports.
+        from lowercheck.run import capacity, commands, lowerings
+        from lowercheck.run.pool import can_fork
+        from lowercheck.run.schedule import Schedule
+        from lowercheck.run.session import Session
 
         found: dict[int, list[Result]] = {}
         progress = self._progress
@@ -130,17 +133,18 @@ class Engine:
                 progress.finished(pair, results[-1], None if is_last else failure_of(results[-1]))
 
         started = progress.started if progress else lambda pair: None
-        lowerings = Lowerings(
-            project, self._pool_for(project, stamp), store, cache, extras, started, finished
-        )
-        lowerings.forking = self._reused or len(pairs) > 1
+        pool, forking = self._pool_for(project, stamp), can_fork() and (self._reused or len(pairs) > 1)
+        pool.forget_shared()
+        session = Session(project, pool, store, cache, extras, started, finished, forking)
+        scripts = commands.jobs(session, [pair for pair in pairs if pair.source.command])
+        builds = lowerings.jobs(session, [pair for pair in pairs if not pair.source.command])
+        most = self._jobs or capacity.cores()
         if progress:
             progress.begin(pairs)
         try:
-            commands = Commands(lowerings).jobs([pair for pair in pairs if pair.source.command])
-            lowerings.run([pair for pair in pairs if not pair.source.command], self._jobs, commands)
+            Schedule(scripts + builds).run(most if scripts else min(most, len(pairs)), session.abort)
         finally:
-            self.touched |= lowerings.touched
+            self.touched |= session.touched
             if progress:
                 progress.end()
         return found

@@ -1,33 +1,22 @@
 """Getting facts from workers: each model is built once, and each of its pairs is lowered in a fork."""
 
-import shutil
-import tempfile
 import threading
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
 
 from lowercheck.backends import BACKENDS
-from lowercheck.cache.dependencies import UNKNOWABLE
-from lowercheck.cache.digests import digest
-from lowercheck.cache.entries import Cache
-from lowercheck.cache.store import Store
 from lowercheck.config.plan import Pair
-from lowercheck.jobs import Build, Built, Check, Entered, Extras, Facts, Layer, Lower, Project, Ran, Warm
-from lowercheck.results import Crash, Numerics, Result
-from lowercheck.run import deaths
-from lowercheck.run.capacity import WORKER_BYTES, cores, free_memory
-from lowercheck.run.pool import Pool, can_fork
+from lowercheck.jobs import NOT_LOWERED, Build, Built, Facts, Layer, Lower, Trail, Warm
+from lowercheck.results import Numerics, Result
+from lowercheck.run.capacity import COPIES_OF_WEIGHTS, WORKER_BYTES
 from lowercheck.run.process import Died, Worker
 from lowercheck.run.rewrites import add_rewrites
-from lowercheck.run.schedule import Job, Schedule
+from lowercheck.run.schedule import Job
+from lowercheck.run.session import Session, ran_short
 
-_COPIES_OF_WEIGHTS = 8  # that a lowering holds at its peak
 _MODEL_BYTES = 100 * 2**20  # the pages that a build writes to, besides the weights
-_SPARE_BYTES = 64 * 2**20
 
 
 @dataclass
@@ -35,186 +24,99 @@ class _Model:
     worker: Worker
     built: Built
     libraries: list[Layer]
-    waiting: int  # pairs that have not finished
+    waiting: int = 1  # pairs that have not finished
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-@dataclass
-class Lowerings:
-    project: Project
-    pool: Pool
-    store: Store
-    cache: Cache | None
-    extras: Extras
-    started: Callable[[Pair], None]
-    finished: Callable[..., None]  # takes a pair and its results
-    forking: bool = True
-    touched: Layer = field(default_factory=dict)
+def jobs(session: Session, pairs: list[Pair]) -> list[Job]:
+    groups: dict[str, list[Pair]] = {}
+    for index, pair in enumerate(pairs):
+        key = repr((pair.model, _build_command(pair), pair.timeout)) if session.forking else str(index)
+        groups.setdefault(key, []).append(pair)
+    return [Job(partial(_build, session, group, warm=session.forking)) for group in groups.values()]
 
-    def run(self, pairs: list[Pair], jobs: int | None, commands: list[Job]) -> None:
-        self.forking = self.forking and can_fork()
-        self.pool.forget_shared()
-        groups: dict[str, list[Pair]] = {}
-        for index, pair in enumerate(pairs):
-            key = repr((pair.model, _build_command(pair), pair.timeout)) if self.forking else str(index)
-            groups.setdefault(key, []).append(pair)
-        builds = [Job(partial(self._build, group)) for group in groups.values()]
-        most = jobs or cores()
-        Schedule(commands + builds).run(most if commands else min(most, len(pairs)), self._abort)
 
-    def _abort(self) -> None:
-        self.finished = lambda *_: None  # the deaths that follow are not the models' doing
-        self.pool.kill()
-
-    def _build(self, pairs: list[Pair], *, warm: bool = True) -> list[Job]:
-        worker, libraries, place = None, list[Layer](), Entered("load")
-        try:
-            warm &= self.forking
-            worker, libraries = self.pool.fork(self._warming(pairs)) if warm else self.pool.fresh()
-            worker.send(_build_command(pairs[0]))
-            deadline = time.monotonic() + pairs[0].timeout
-            while isinstance(built := worker.receive(deadline), Entered):
-                place = built
-            assert isinstance(built, Built), built
-        except Died as death:
-            built = Built(crash=self.crash(death, place, pairs[0], worker), repeatable=False)
-        if built.needs_new_interpreter and worker:
-            worker.end()
-            return self._build(pairs, warm=False)
-        libraries = [*libraries, built.libraries]
-        self.touch(*libraries, built.own)
-        if self.cache:
-            built.own = self.cache.mark_changed(built.own)
-        left = []
-        for pair in pairs:
-            if built.crash:
-                result = Result(
-                    model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash)
-                )
-                result.numerics = Numerics(reason="the model did not lower")
-                self.keep_log(result, *([worker] if worker else []))
-                if self.cache and built.repeatable and not ran_short(result, built):
-                    self.cache.remember(pair, built, [built.own, *libraries], None, result)
-                self.finished(pair, result)
-            elif self.cache and (known := self.cache.same_program(pair, built)):
-                self.finished(pair, known)
-            else:
-                left.append(pair)
-        if not worker:
-            return []
-        if not left:
-            worker.end()
-        # A fork has none of the model's threads, and would wait for them for ever.
-        forking = self.forking and built.forkable
-        left, later = (left, []) if forking else (left[:1], left[1:])
-        model = _Model(worker, built, libraries, len(left))
-        memory = WORKER_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
-        held = (_MODEL_BYTES + built.weight_bytes) // max(1, len(left))
-        jobs = [Job(partial(self._lower, model, pair), _cost(pair, built), memory, held) for pair in left]
-        jobs += [Job(partial(self._build, [pair]), _cost(pair, built), memory) for pair in later]
-        # Without forks a waiting model is a whole interpreter, so none waits.
-        return jobs if self.forking or not jobs else jobs[0].run()
-
-    def _warming(self, pairs: list[Pair]) -> Warm:
-        likely = [pair for pair in pairs if not self.cache or self.cache.needs_lowering(pair)]
-        backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
-        return Warm(backends=sorted(backends), sources=[pairs[0].source])
-
-    def _lower(self, model: _Model, pair: Pair) -> list[Job]:
-        self.started(pair)
-        facts = Facts(result=Result(model=pair.model, target=pair.target), final=False, repeatable=False)
-        worker = model.worker
-        try:
-            if model.waiting > 1:  # the last pair can have the model's own process
-                worker = model.worker.fork()
-            facts = self.follow(worker, Lower(pair=pair, extras=self.extras), facts)
-        except Died as death:
-            self._died(facts, death, Entered("lower"), pair, worker)
-        finally:
-            with model.lock:
-                model.waiting -= 1
-                if worker is not model.worker:
-                    worker.end()
-                if not model.waiting:
-                    model.worker.end()
-        self.touch(facts.layer)
-        self.keep_log(facts.result, model.worker, worker)
-        if self.cache and facts.repeatable and not ran_short(facts.result, model.built):
-            layers = [model.built.own, *model.libraries, self.cache.mark_changed(facts.layer)]
-            outlines = facts.outlines if facts.final else None  # a worker that died may have run more
-            self.cache.remember(pair, model.built, layers, outlines, facts.result)
-        self.finished(pair, facts.result)
-        return []
-
-    def follow(self, worker: Worker, job: Lower | Check, facts: Facts) -> Facts:
-        """The job's final facts, or else what is known when the worker dies. `facts` are those so far."""
-        pair, place, runs = job.pair, Entered("lower"), list(facts.result.passes)
-        allowance = self.extras.reproducer.seconds if self.extras.reproducer else 0
-        deadline = time.monotonic() + pair.timeout + allowance
-        worker.send(job)
-        try:
-            while not facts.final:
-                message = worker.receive(deadline)
-                if isinstance(message, Entered):
-                    place = message
-                elif isinstance(message, Ran):
-                    runs.append(message.run)
-                else:
-                    assert isinstance(message, Facts), message
-                    facts = message
-        except Died as death:
-            self._died(facts, death, place, pair, worker)
-        add_rewrites(facts.result, runs)
-        return facts
-
-    def _died(self, facts: Facts, death: Died, place: Entered, pair: Pair, worker: Worker) -> None:
-        lowered = facts.result.pte_sha256 is not None
-        facts.repeatable &= lowered and deaths.is_repeatable(death, _log(worker))
-        if not lowered:
-            facts.result.error = facts.result.error or self.crash(death, place, pair, worker)
-            facts.result.numerics = Numerics(reason="the model did not lower")
-        elif death.kind in deaths.FROM_OUTSIDE:  # the check may have been about to find wrong numbers
-            facts.result.error = self.crash(death, Entered("emit"), pair, worker)
-            deaths.fail_check(facts.result.numerics, death, "")
+def _build(session: Session, pairs: list[Pair], *, warm: bool) -> list[Job]:
+    first, cache = pairs[0], session.cache
+    worker, libraries, trail = None, list[Layer](), Trail("load")
+    try:
+        worker, libraries = session.pool.fork(_warming(session, pairs)) if warm else session.pool.fresh()
+        built = worker.ask(_build_command(first), Built, first.timeout, trail)
+    except Died as death:
+        built = Built(crash=session.crash(death, trail.place, first, worker), repeatable=False)
+    if built.needs_new_interpreter and worker:
+        worker.end()
+        return _build(session, pairs, warm=False)
+    libraries = [*libraries, built.libraries]
+    session.touch(*libraries, built.own)
+    if cache:
+        built.own = cache.mark_changed(built.own)
+    left = []
+    for pair in pairs:
+        if built.crash:
+            result = Result(model=pair.model, target=pair.target, error=msgspec.structs.replace(built.crash))
+            result.numerics = Numerics(reason=NOT_LOWERED)
+            session.keep_log(result, worker)
+            if cache and built.repeatable and not ran_short(result, built):
+                cache.remember(pair, built, [built.own, *libraries], None, result)
+            session.finished(pair, result)
+        elif cache and (known := cache.same_program(pair, built)):
+            session.finished(pair, known)
         else:
-            deaths.fail_check(facts.result.numerics, _advised(death, pair), _log(worker))
-
-    def touch(self, *layers: Layer) -> None:
-        for layer in layers:
-            for key, value in layer.items():
-                self.touched.setdefault(key, value)
-
-    def keep_log(self, result: Result, *workers: Worker) -> None:
-        for part in (each for each in (result.error, result.program) if each):
-            text = "".join(worker.output() for worker in dict.fromkeys(workers)).encode()
-            name = f"logs/{digest(text)}.log"
-            part.log = name if self.store.write_bytes(name, text) else None
-
-    def crash(self, death: Died, place: Entered, pair: Pair, worker: Worker | None) -> Crash:
-        crash = deaths.crash(_advised(death, pair), place, _log(worker), self.project)
-        if crash.file:
-            self.touch({f"file:{crash.file}": UNKNOWABLE})  # all that it is known to have read
-        return crash
+            left.append(pair)
+    if worker and left:
+        return _lowerings(session, _Model(worker, built, libraries), left)
+    if worker:
+        worker.end()
+    return []
 
 
-def _log(worker: Worker | None) -> str:
-    return worker.output() if worker else ""
+def _warming(session: Session, pairs: list[Pair]) -> Warm:
+    likely = [pair for pair in pairs if not session.cache or session.cache.needs_lowering(pair)]
+    backends = {partitioner.backend for pair in likely for partitioner in pair.pipeline.partitioners}
+    return Warm(backends=sorted(backends), sources=[pairs[0].source])
 
 
-def _advised(death: Died, pair: Pair) -> Died:
-    advice = f" of {pair.timeout:g} s; `timeout:` in the config changes it"
-    return Died(death.kind, f"{death}{advice}") if death.kind == "Timeout" else death
+def _lowerings(session: Session, model: _Model, pairs: list[Pair]) -> list[Job]:
+    if not session.forking:  # a waiting model would be a whole interpreter, so none waits
+        return _lower(session, model, *pairs)
+    built = model.built
+    # A fork has none of the model's threads, and would wait for them for ever.
+    now, later = (pairs, []) if built.forkable else (pairs[:1], pairs[1:])
+    model.waiting = len(now)
+    memory = WORKER_BYTES + COPIES_OF_WEIGHTS * built.weight_bytes
+    held = (_MODEL_BYTES + built.weight_bytes) // len(now)
+    return [
+        *(Job(partial(_lower, session, model, pair), _cost(pair, built), memory, held) for pair in now),
+        *(Job(partial(_build, session, [pair], warm=True), _cost(pair, built), memory) for pair in later),
+    ]
 
 
-def ran_short(result: Result, built: Built) -> bool:
-    """Whether a lack of time, memory or disk may be why the pair, or its numeric check, did not finish."""
-    if any(fault.kind in ("timeout", "unfinished") for fault in result.numerics.faults):
-        return True
-    if not result.error and result.numerics.status == "match":
-        return False
-    # A native tool reports these in words of its own, so the machine itself is asked.
-    free = min(shutil.disk_usage(tempfile.gettempdir()).free, free_memory())
-    return free < _SPARE_BYTES + _COPIES_OF_WEIGHTS * built.weight_bytes
+def _lower(session: Session, model: _Model, pair: Pair) -> list[Job]:
+    session.started(pair)
+    worker, trail = model.worker, Trail("lower", Result(model=pair.model, target=pair.target))
+    try:
+        if model.waiting > 1:  # the last pair can have the model's own process
+            worker = model.worker.fork()
+        facts = worker.ask(Lower(pair=pair, extras=session.extras), Facts, session.time_limit(pair), trail)
+    except Died as death:
+        facts = session.salvage(trail, death, pair, worker)
+    finally:
+        with model.lock:
+            model.waiting -= 1
+            if worker is not model.worker:
+                worker.end()
+            if not model.waiting:
+                model.worker.end()
+    add_rewrites(facts.result, trail.runs)
+    session.touch(facts.layer)
+    session.keep_log(facts.result, model.worker, worker)
+    if session.cache and facts.repeatable and not ran_short(facts.result, model.built):
+        layers = [model.built.own, *model.libraries, session.cache.mark_changed(facts.layer)]
+        outlines = facts.outlines if facts.final else None  # a worker that died may have run more
+        session.cache.remember(pair, model.built, layers, outlines, facts.result)
+    session.finished(pair, facts.result)
+    return []
 
 
 def _build_command(pair: Pair) -> Build:

@@ -20,7 +20,7 @@ from lowercheck.cache import digests
 from lowercheck.cache.dependencies import UNKNOWABLE
 from lowercheck.cache.environment import worker_variables
 from lowercheck.errors import SetupError
-from lowercheck.jobs import Assigned, Command, Fork, Hashed, Message, Number, Reap, Unusable
+from lowercheck.jobs import Assigned, Command, Fork, Hashed, Message, Number, Reap, Trail, Unusable
 from lowercheck.masking import Secrets
 from lowercheck.process_tree import kill_descendants
 
@@ -78,7 +78,7 @@ class Worker:
             self.send(Fork(str(log)))
             with contextlib.suppress(OSError):  # the answer says why
                 reduction.send_handle(self._connection, theirs.fileno(), self._process.pid)
-            pid = self.expect(Number).value
+            pid = self._expect(Number).value
         try:
             return Worker(ours, pid, log, self)
         except psutil.NoSuchProcess:
@@ -88,17 +88,18 @@ class Worker:
         with contextlib.suppress(OSError):  # the answer says why
             self._connection.send_bytes(msgspec.json.encode(command))
 
-    def ask(self, command: Command, answer: type[T], seconds: float = 900) -> T:
+    def ask(self, command: Command, answer: type[T], seconds: float = 900, trail: Trail | None = None) -> T:
         with self._talking:
             self.send(command)
-            return self.expect(answer, seconds)
+            return self._expect(answer, seconds, trail)
 
-    def expect(self, answer: type[T], seconds: float = 900) -> T:
-        message = self.receive(time.monotonic() + seconds)
+    def _expect(self, answer: type[T], seconds: float = 900, trail: Trail | None = None) -> T:
+        message = self.receive(time.monotonic() + seconds, trail)
         assert isinstance(message, answer), message
         return message
 
-    def receive(self, deadline: float) -> Message:
+    def receive(self, deadline: float, trail: Trail | None) -> Message:
+        """The next answer. What the worker reports on the way to it goes to `trail`."""
         with contextlib.suppress(OSError, EOFError):
             while True:
                 if time.monotonic() > deadline:
@@ -121,7 +122,9 @@ class Worker:
                         self.end()  # it answers nothing more
                         raise SetupError(self._secrets.mask(reason))
                     case _:
-                        return self._masked(message)
+                        message = self._masked(message)
+                        if not (trail and trail.add(message)):
+                            return message
         raise _death(self.end(grace=2))
 
     @property

@@ -1,7 +1,6 @@
 """Which job runs next: the longest lowering among those of a few models that were built ahead."""
 
-import heapq
-import itertools
+import bisect
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -24,8 +23,7 @@ class Job:
 class Schedule:
     def __init__(self, builds: list[Job], memory: Callable[[], int] = free_memory) -> None:
         self._builds = deque(builds)
-        self._lowerings: list[tuple[float, int, Job]] = []
-        self._order = itertools.count()
+        self._lowerings: deque[Job] = deque()  # the longest first
         self._running: list[Job] = []
         self._memory, self._budget = memory, memory()
         self._changed = threading.Condition()
@@ -65,7 +63,7 @@ class Schedule:
                 if failure and not self._stopped:
                     self._failure, self._stopped = failure, True
                 for later in following:
-                    heapq.heappush(self._lowerings, (-later.cost, next(self._order), later))
+                    bisect.insort(self._lowerings, later, key=lambda each: -each.cost)
                 self._running.remove(job)
                 self._changed.notify_all()
 
@@ -82,9 +80,6 @@ class Schedule:
         free = self._memory()
         # A job that has just started has not taken its memory yet.
         room = min(free, self._budget - sum(job.memory for job in self._running))
-        plenty = sum(job.held for *_, job in self._lowerings) < self._ahead and free > self._budget / 2
-        if self._builds and (plenty or not self._lowerings):
-            return self._builds.popleft() if self._builds[0].memory <= room or not self._running else None
-        if self._lowerings and (self._lowerings[0][2].memory <= room or not self._running):
-            return heapq.heappop(self._lowerings)[2]
-        return None
+        plenty = sum(job.held for job in self._lowerings) < self._ahead and free > self._budget / 2
+        queue = self._builds if self._builds and (plenty or not self._lowerings) else self._lowerings
+        return queue.popleft() if queue and (queue[0].memory <= room or not self._running) else None

@@ -11,7 +11,7 @@ from torch.fx import GraphModule
 
 from lowercheck.errors import LowercheckError, SetupError
 from lowercheck.files import write_atomically
-from lowercheck.jobs import Facts, Lower
+from lowercheck.jobs import NOT_LOWERED, Facts, Lower
 from lowercheck.results import Numerics
 from lowercheck.worker import calibrating, crashes, flow, graphs, memory, preparing
 from lowercheck.worker.compat.entry_points import Step
@@ -64,7 +64,7 @@ class Lowering(Listener):
             raise
         except BaseException as error:
             result.error = crashes.describe(self._context, error, self._observer.recorder.failed_in(error))
-            result.numerics = self._numbers.so_far("the model did not lower")
+            result.numerics = self._numbers.so_far(NOT_LOWERED)
             repeatable = crashes.is_repeatable(error) and self._context.stage != "load"
             self._observer.conclude()
         else:

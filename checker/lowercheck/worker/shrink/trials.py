@@ -18,7 +18,7 @@ import psutil
 import torch
 
 from lowercheck.config.plan import Pair
-from lowercheck.jobs import Entered, Facts, Lower, Message, Reproducer
+from lowercheck.jobs import Facts, Lower, Message, Reproducer, Trail
 from lowercheck.process_tree import kill_descendants
 from lowercheck.results import Crash, Numerics, Result
 from lowercheck.worker import crashes
@@ -66,24 +66,23 @@ def lower_in_fork(context: Context, lower: Lowerer, pair: Pair, source: Source, 
         finally:
             os._exit(0)
     writer.close()
-    deadline, place, died = time.monotonic() + seconds, Entered("export"), False
-    facts = Facts(result=Result(model=pair.model, target=pair.target), final=False)
+    deadline, died = time.monotonic() + seconds, False
+    trail = Trail("export", Result(model=pair.model, target=pair.target))
     with reader:
         try:
-            while not facts.final and reader.poll(max(0, deadline - time.monotonic())):
-                message = msgspec.json.decode(reader.recv_bytes(), type=Message)
-                place = message if isinstance(message, Entered) else place
-                facts = message if isinstance(message, Facts) else facts
+            while not trail.facts.final and reader.poll(max(0, deadline - time.monotonic())):
+                trail.add(msgspec.json.decode(reader.recv_bytes(), type=Message))
         except (EOFError, OSError):
             died = True
     if not died:
         kill_descendants(psutil.Process(pid))
         os.kill(pid, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    if died and status < 0 and facts.result.pte_sha256 is None:
+    result, place = trail.facts.result, trail.place
+    if died and status < 0 and result.pte_sha256 is None:
         name = signal.Signals(-status).name
-        facts.result.error = Crash(stage=place.stage, pass_=place.pass_, type=name, message="")
-    return facts.result
+        result.error = Crash(stage=place.stage, pass_=place.pass_, type=name, message="")
+    return result
 
 
 def _build_and_lower(context: Context, lower: Lowerer, pair: Pair, source: Source) -> None:
