@@ -18,11 +18,16 @@ _OUT_OF_MEMORY = "allocate memory|bad_alloc"
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
 
 
-def chain(error: BaseException) -> list[BaseException]:
+def chain(error: BaseException, *, with_handled: bool = False) -> list[BaseException]:
+    """The error and its causes. `with_handled` also follows one that was being handled when it was raised."""
     errors = [error]
-    while (cause := errors[-1].__cause__) is not None and cause not in errors:
+    while True:
+        cause = errors[-1].__cause__
+        if cause is None and with_handled:
+            cause = errors[-1].__context__
+        if cause is None or cause in errors:
+            return errors
         errors.append(cause)
-    return errors
 
 
 def log(error: BaseException) -> None:

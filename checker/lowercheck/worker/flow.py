@@ -64,9 +64,8 @@ def quantized(
 ) -> ExportedProgram:
     observed = prepare_pt2e(program.module(check_guards=False), quantizer)
     for call in calls:
-        args, kwargs = pytree.tree_map_only(
-            torch.Tensor, torch.clone, call
-        )  # a model may write to its inputs
+        # A model may write to its inputs.
+        args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, call)
         observed(*args, **kwargs)
     return torch.export.export(convert_pt2e(observed), *example, **export)
 

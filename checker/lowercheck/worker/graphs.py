@@ -67,6 +67,26 @@ def graph_modules(module: GraphModule) -> Iterator[GraphModule]:
             yield from graph_modules(branch)
 
 
+def all_nodes(module: GraphModule) -> list[Node]:
+    """Those of its branches too."""
+    return [node for each in graph_modules(module) for node in each.graph.nodes]
+
+
+def input_values(program: ExportedProgram) -> list[object]:
+    """The traced value of each input that the caller gives."""
+    names = set(program.graph_signature.user_inputs)
+    return [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder") if node.name in names]
+
+
+def size_range(size: int | torch.SymInt) -> tuple[int, int | None]:
+    """Its least and greatest value. None where it has no upper bound."""
+    if isinstance(size, int):
+        return size, size
+    bounds = size.node.shape_env.bound_sympy(size.node.expr)
+    least = max(int(bounds.lower), 0) if bounds.lower.is_Integer else 0
+    return least, int(bounds.upper) if bounds.upper.is_Integer else None
+
+
 def tensors(value: object) -> list[torch.Tensor]:
     return [leaf for leaf in pytree.tree_leaves(value) if isinstance(leaf, torch.Tensor)]
 
@@ -75,18 +95,19 @@ def dtype_name(tensor: torch.Tensor) -> str:
     return str(tensor.dtype).removeprefix("torch.")
 
 
+def tensor_types(values: object) -> str:
+    """Such as "float32[2, 16], int64[2]"."""
+    texts = [f"{dtype_name(tensor)}[{', '.join(map(str, tensor.shape))}]" for tensor in tensors(values)]
+    return ", ".join(texts if len(texts) <= 8 else [*texts[:8], "..."])
+
+
 def signature(node: Node) -> str:
     """Such as "float32[2, 16] -> int64[2]"."""
-
-    def listed(values: object) -> str:
-        texts = [f"{dtype_name(tensor)}[{', '.join(map(str, tensor.shape))}]" for tensor in tensors(values)]
-        return ", ".join(texts if len(texts) <= 8 else [*texts[:8], "..."])
-
-    taken = listed([argument.meta.get("val") for argument in node.all_input_nodes])
-    return f"{taken} -> {listed(node.meta.get('val')) or 'scalar'}".strip()
+    taken = tensor_types([argument.meta.get("val") for argument in node.all_input_nodes])
+    return f"{taken} -> {tensor_types(node.meta.get('val')) or 'scalar'}".strip()
 
 
-def declared_arguments(target: Any) -> list[torch.Argument]:
+def declared_arguments(target: object) -> list[torch.Argument]:
     return schema.arguments if (schema := schema_of(target)) else []
 
 

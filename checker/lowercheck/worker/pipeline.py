@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from executorch.exir import ExecutorchProgramManager
+from msgspec.structs import replace
 from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
@@ -16,7 +17,6 @@ from lowercheck.results import Numerics
 from lowercheck.worker import calibrating, crashes, flow, graphs, memory, preparing
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.context import Context
-from lowercheck.worker.dynamic_options import with_dynamic_options
 from lowercheck.worker.load import edits
 from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.observe import cautions, outline
@@ -27,14 +27,15 @@ from lowercheck.worker.verify.quality import Program
 
 
 def lower(context: Context, model: Model, job: Lower) -> None:
-    job = with_dynamic_options(job, (method.program for method in model.methods.values()))
+    settings = preparing.with_dynamic_options(job.pair.pipeline, model.methods.values())
+    job = replace(job, pair=replace(job.pair, pipeline=settings))
     if job.extras.reproducer:
         from lowercheck.worker.shrink.making import make
 
         make(context, model, job, lower)
         return
     # The check takes the most memory, and can have what the lowering has freed.
-    with memory.reused() if job.pair.pipeline.numerics else contextlib.nullcontext(), torch.no_grad():
+    with memory.reused() if settings.numerics else contextlib.nullcontext(), torch.no_grad():
         Lowering(context, model, job).run()
 
 
@@ -73,7 +74,7 @@ class Lowering(Listener):
             numerics = self._numbers.finish(emitted, self._send_numerics, self._metric)
             result.numerics = cautions.with_warnings(numerics, self._observer.seen)
         result.candidate_edits = edits.nearby(self._context.ownership, self._model.methods, result)
-        result.output_shift = self._model.edited_by
+        result.output_shift = self._model.output_shift
         self._send(final=True, repeatable=repeatable)
 
     def quantize(self, step: Step, run: Callable[[], GraphModule]) -> GraphModule:

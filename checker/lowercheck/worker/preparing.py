@@ -1,19 +1,34 @@
 """From a pair's settings to what the steps in `flow` take."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
+from msgspec.structs import asdict, replace
 
 from lowercheck import backends
 from lowercheck.config.plan import Edge, Partitioner, Pipeline, Quantize
+from lowercheck.worker import graphs
 from lowercheck.worker.context import Context
 from lowercheck.worker.flow import Call, Recipe
 from lowercheck.worker.load import models, own_passes
 from lowercheck.worker.load.backend_code import lowering_module
+
+
+def with_dynamic_options(pipeline: Pipeline, methods: Iterable[models.Exported]) -> Pipeline:
+    """Adds those that the official flows set, if an input has a dynamic size."""
+    values = (value for method in methods for value in graphs.input_values(method.program))
+    if not any(
+        isinstance(size, torch.SymInt) for value in values for size in getattr(value, "shape", [value])
+    ):
+        return pipeline
+    partitioners = tuple(
+        replace(one, options={**backends.BACKENDS[one.backend].dynamic_options, **one.options})
+        for one in pipeline.partitioners
+    )
+    return replace(pipeline, partitioners=partitioners)
 
 
 def recipe_for(context: Context, pipeline: Pipeline) -> Recipe:
@@ -42,7 +57,7 @@ def _recipe(context: Context, partitioner: Partitioner, quantize: Quantize | Non
 
 def edge_settings(edge: Edge) -> dict[str, Any]:
     """The keywords of `flow.lowered`."""
-    return {name: value for name, value in msgspec.structs.asdict(edge).items() if name != "decompose"}
+    return {name: value for name, value in asdict(edge).items() if name != "decompose"}
 
 
 def calibration(context: Context, pipeline: Pipeline, name: str, method: models.Method) -> list[Call]:

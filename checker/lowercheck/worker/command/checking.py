@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from executorch.exir import ExecutorchProgramManager
@@ -11,7 +10,7 @@ from executorch.exir import ExecutorchProgramManager
 from lowercheck.config.plan import Pair
 from lowercheck.results import Numerics, Result
 from lowercheck.worker import crashes, graphs, memory
-from lowercheck.worker.command import provenance
+from lowercheck.worker.command import float_models, provenance
 from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
 from lowercheck.worker.load import samples
@@ -86,7 +85,7 @@ def _weights_from_before_the_passes(history: History) -> Iterator[None]:
     for name, track in history.tracks.items():
         held = {**history.given[name].state_dict, **history.given[name].constants}
         for op in track.revisions[0].snapshot.ops:
-            live: Any = held.get(op.source)
+            live: torch.Tensor = held.get(op.source)
             if (
                 type(live) is torch.nn.Parameter
                 and isinstance(op.target, torch.Tensor)
@@ -105,7 +104,7 @@ def _add_float_outputs(methods: Mapping[str, Exported], script: Script) -> None:
     """What each call gave before torchao's `quantize_`, if the script used that."""
     models = dict.fromkeys(each.source.model for each in methods.values())
     try:
-        floats = {model: found for model in models if (found := provenance.in_floats(model))}
+        floats = {model: found for model in models if (found := float_models.in_floats(model))}
         state = ModelState(floats.values())
         for session in script.sessions:
             state.restore()
@@ -134,8 +133,7 @@ def _put_in_floats(program: Program) -> None:
 
 def _takes_the_same(emitted: ExecutorchProgramManager, name: str, method: Exported) -> bool:
     program = emitted.exported_program(name)
-    given = program.graph_signature.user_inputs
-    taken = graphs.tensors([node.meta.get("val") for node in program.graph.nodes if node.name in given])
+    taken = graphs.tensors(graphs.input_values(program))
     examples = graphs.tensors(quantized_edges.of(program).taken(method.inputs()))
     return len(taken) == len(examples) and all(
         (wanted.dtype, wanted.dim()) == (example.dtype, example.dim())

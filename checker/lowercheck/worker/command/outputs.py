@@ -30,9 +30,8 @@ class Outputs:
         self._mark = scratch / f"unseen-{self._pid}"
         self._began, self._has_children = time.time() - 0.02, False  # a file's clock is coarser
         self._problem: str | None = None
-        self._programs: list[
-            tuple[str, dict[str, str]]
-        ] = []  # each one's digest, and those of its .ptd files
+        # Each one's digest, and those of its .ptd files.
+        self._programs: list[tuple[str, dict[str, str]]] = []
 
     def watch(self) -> None:
         def emitting(step: entry_points.Step) -> Any:

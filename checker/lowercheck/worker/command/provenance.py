@@ -1,21 +1,19 @@
 """Which model each of a script's programs came from, as that model was when it was exported."""
 
 import contextlib
-import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import torch
 from torch.export import ExportedProgram
 from torch.fx import GraphModule
-from torch.utils.weak import WeakIdKeyDictionary
 
 from lowercheck.results import PassRun
 from lowercheck.worker import graphs
 from lowercheck.worker.compat.entry_points import Step
-from lowercheck.worker.load import exporting
+from lowercheck.worker.load import dynamic_shapes
 from lowercheck.worker.load.models import Exported, Method
 from lowercheck.worker.observe.recorder import Revision, Track
 from lowercheck.worker.observe.snapshot import Snapshotter
@@ -23,18 +21,17 @@ from lowercheck.worker.verify import outputs
 from lowercheck.worker.verify.model_state import ModelState
 
 _KEY = "lowercheck_provenance"  # in a graph module's metadata, which passes and copies keep
-_floats = WeakIdKeyDictionary()  # each module that `quantize_` has changed, as it was before
-_float_graphs = WeakIdKeyDictionary()  # for a track through PT2E, how many of its revisions precede it
+Quantization = tuple[Track, int]  # a track through PT2E, and how many of its revisions are still float
 
 
 @dataclass(eq=False)
 class Provenance:
     exported: Exported
     state: ModelState  # from before the export
-    forward: Any  # a script may swap it for a while, to export another method
+    forward: Callable[..., Any]  # a script may swap it for a while, to export another method
     parts: list[object]
     is_quantized: bool = False  # by PT2E, since that export
-    quantization: Track | None = None
+    quantization: Quantization | None = None
     runs: list[PassRun] = field(default_factory=list)  # of quantisation
 
     def __deepcopy__(self, _: object) -> Self:
@@ -45,14 +42,11 @@ class Provenance:
 
     def tracks(self) -> tuple[Track, list[Revision]]:
         """The passes that preceded quantisation, and the graphs that followed."""
-        if not self.quantization:
-            return self._as_exported(), []
-        count, revisions = _float_graphs[self.quantization], self.quantization.revisions
-        return Track(None, revisions[:count]), revisions[count:]
-
-    def _as_exported(self) -> Track:
+        if self.quantization:
+            track, count = self.quantization
+            return Track(None, track.revisions[:count]), track.revisions[count:]
         snapshot = Snapshotter().take(self.exported.program.graph_module, self.exported.program)
-        return Track(None, [Revision("torch.export", snapshot, "torch.export")])
+        return Track(None, [Revision("torch.export", snapshot, "torch.export")]), []
 
 
 def of(subject: object) -> Provenance | None:
@@ -67,16 +61,13 @@ def export(step: Step, *, keep_state: bool) -> ExportedProgram:
         return step()  # torch will say what is wrong
     state = ModelState([model] if keep_state else [])
     program = step()
-    args, kwargs, shapes = (
-        step.argument(1, "args"),
-        step.argument(2, "kwargs"),
-        step.argument(3, "dynamic_shapes"),
-    )
+    args, kwargs = step.argument(1, "args"), step.argument(2, "kwargs")
+    shapes = step.argument(3, "dynamic_shapes")
     if hasattr(shapes, "dynamic_shapes"):  # a collection, which knows the tensors by their identity
         shapes = shapes.dynamic_shapes(model, args, kwargs)
     method = Method(model, *outputs.copied((args, dict(kwargs or {}))), shapes)
     with contextlib.suppress(TypeError, ValueError):  # its `forward` has no signature to go by
-        method.dynamic_shapes = exporting.by_position(method)
+        method.dynamic_shapes = dynamic_shapes.by_position(method)
     made = Provenance(Exported(program, method), state, model.forward, _parts(model))
     made.runs = [run for module in model.modules() if (inner := of(module)) for run in inner.runs]
     earlier = of(model)
@@ -98,12 +89,12 @@ def pass_on(given: ExportedProgram, made: ExportedProgram) -> None:
         made.graph_module.meta[_KEY] = origin
 
 
-def note_float_graphs(track: Track) -> None:
-    _float_graphs[track] = len(track.revisions)
-
-
 def quantized(
-    earlier: Provenance, module: GraphModule, track: Track | None, runs: list[PassRun], is_for_training: bool
+    earlier: Provenance,
+    module: GraphModule,
+    track: Quantization | None,
+    runs: list[PassRun],
+    is_for_training: bool,
 ) -> None:
     if is_for_training:  # which leaves no float model with the same weights
         module.meta.pop(_KEY, None)
@@ -111,28 +102,6 @@ def quantized(
     track = earlier.quantization if earlier.is_quantized else track
     module.meta[_KEY] = dataclasses.replace(
         earlier, is_quantized=True, quantization=track, runs=earlier.runs + runs
-    )
-
-
-def quantize_in_place(step: Step) -> Any:
-    """torchao's `quantize_` replaces parameters, so a copy that shares them stays the float model."""
-    if isinstance(model := step.argument(0, "model"), torch.nn.Module) and model not in _floats:
-        with contextlib.suppress(Exception):  # only the figures of quality need it
-            _floats[model] = _float_copy(model)
-    return step()
-
-
-def in_floats(model: object) -> torch.nn.Module | None:
-    """The model as it was before `quantize_`."""
-    if not isinstance(model, torch.nn.Module) or not any(part in _floats for part in model.modules()):
-        return None
-    return _float_copy(model)
-
-
-def _float_copy(model: torch.nn.Module) -> torch.nn.Module:
-    shared = {id(parameter): parameter for parameter in model.parameters()}
-    return copy.deepcopy(
-        model, shared | {id(part): _floats[part] for part in model.modules() if part in _floats}
     )
 
 
@@ -176,8 +145,7 @@ def _parts(model: torch.nn.Module) -> list[object]:
 
 
 def _inputs(exported: Exported) -> object:
-    given = exported.program.graph_signature.user_inputs
-    values = [node.meta.get("val") for node in exported.program.graph.nodes if node.name in given]
+    values = graphs.input_values(exported.program)
     examples = [(tensor.shape, tensor.dtype, tensor.stride()) for tensor in graphs.tensors(exported.inputs())]
     ranges = sorted(map(str, exported.program.range_constraints.values()))
     fixed = [[type(size) is int for size in tensor.shape] for tensor in graphs.tensors(values)]
@@ -185,7 +153,5 @@ def _inputs(exported: Exported) -> object:
 
 
 def _interface(program: ExportedProgram) -> object:
-    given = program.graph_signature.user_inputs
-    values = [node.meta.get("val") for node in program.graph.nodes if node.name in given]
-    dtypes = [tensor.dtype for tensor in graphs.tensors(values)]
-    return dtypes, len(given), len(program.graph_signature.user_outputs)
+    dtypes = [tensor.dtype for tensor in graphs.tensors(graphs.input_values(program))]
+    return dtypes, len(program.graph_signature.user_inputs), len(program.graph_signature.user_outputs)

@@ -22,13 +22,13 @@ from lowercheck.errors import SetupError
 from lowercheck.jobs import Check, Emitted, Facts, Finished, Resume, Run
 from lowercheck.results import Finding, Method, Numerics, Program, Result
 from lowercheck.worker import crashes, locations, pipeline
-from lowercheck.worker.command import checking, launching, provenance
+from lowercheck.worker.command import checking, float_models, launching, provenance
 from lowercheck.worker.command.launching import CommandError
 from lowercheck.worker.command.outputs import Outputs
 from lowercheck.worker.compat import entry_points
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.context import Context
-from lowercheck.worker.load.origins import Origins
+from lowercheck.worker.load.creation_lines import CreationLines
 from lowercheck.worker.observe import cautions, outline, quantized_edges
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
@@ -42,9 +42,9 @@ class CommandRun(Listener):
         self._observer = Observer(context, self, keep_history=self._numerics, diff_of=job.extras.diff_of)
         self._outputs = Outputs(context, Path(scratch), lambda: self._observer.is_observing)
         self._scratch, self._descriptors = scratch, launching.descriptors(context)
-        self._origins, self._recording = Origins(context.ownership), contextlib.ExitStack()
+        self._lines, self._recording = CreationLines(context.ownership), contextlib.ExitStack()
         self._programs: dict[int, checking.Program] = {}
-        self._quantizing: Track | None = None
+        self._quantizing: provenance.Quantization | None = None
         self._failures: list[tuple[BaseException, Result, int]] = []  # with the index of the next program
 
     def run(self) -> NoReturn:
@@ -53,7 +53,7 @@ class CommandRun(Listener):
         self._observer.install()
         quantized_edges.observe()
         if self._numerics:
-            entry_points.intercept("quantize_", provenance.quantize_in_place)
+            entry_points.intercept("quantize_", float_models.quantize_in_place)
         launching.prepare(context, command, self._job.variables, self._scratch)
         self._outputs.watch()
         leave = os._exit
@@ -66,7 +66,7 @@ class CommandRun(Listener):
         os._exit = end_at_once
         os.register_at_fork(after_in_child=self._observer.recorder.stop)
         context.enter("command")
-        self._recording.enter_context(self._origins.recording())
+        self._recording.enter_context(self._lines.recording())
         try:
             launching.launch(context, command)
         except BaseException as raised:
@@ -102,9 +102,9 @@ class CommandRun(Listener):
         try:
             program = provenance.export(step, keep_state=self._numerics)
         finally:
-            self._recording.enter_context(self._origins.recording())
+            self._recording.enter_context(self._lines.recording())
         if origin := provenance.of(program):
-            self._origins.mark(origin.exported.source.model, program)
+            self._lines.mark(origin.exported.source.model, program)
         return program
 
     def quantize(self, step: Step, run: Callable[[], GraphModule]) -> GraphModule:
@@ -118,8 +118,7 @@ class CommandRun(Listener):
         return made
 
     def quantizing(self, track: Track) -> None:
-        self._quantizing = track
-        provenance.note_float_graphs(track)
+        self._quantizing = track, len(track.revisions)
 
     def began(self, tracks: dict[str, Track]) -> None:
         origins = (provenance.of(track.program) for track in tracks.values())
@@ -143,7 +142,7 @@ class CommandRun(Listener):
             del self._programs[index]
         observer.forget()
 
-    def rested(self, error: BaseException | None) -> None:
+    def step_ended(self, error: BaseException | None) -> None:
         observer = self._observer
         if os.getpid() != self._pid:
             return
@@ -173,10 +172,9 @@ class CommandRun(Listener):
     def _end(self, error: BaseException | None) -> NoReturn:
         context = self._context
         for caught, *_ in self._failures:
-            if refusal := next(
-                (each for each in crashes.chain(caught) if isinstance(each, SetupError)), None
-            ):
-                raise refusal
+            for cause in crashes.chain(caught):
+                if isinstance(cause, SetupError):
+                    raise cause
         end = Finished()
         unseen = self._outputs.account(end)
         error = error if _is_failure(error) else unseen
@@ -187,8 +185,8 @@ class CommandRun(Listener):
             self._fail(end, error)
         for _, result, following in self._failures if end.findings else ():
             if result is not end.failure and result.error and result.error.stage != "export":
-                cause = f"`{result.error.type}`: {textwrap.shorten(result.error.message, 200)}"
-                message = f"the command carried on after a lowering failed with {cause}"
+                why = f"`{result.error.type}`: {textwrap.shorten(result.error.message, 200)}"
+                message = f"the command carried on after a lowering failed with {why}"
                 finding = Finding(level="warning", kind="program", message=message)
                 end.findings[min(following, len(end.findings) - 1)].append(finding)
         own, libraries = context.tracker.take()
@@ -198,9 +196,7 @@ class CommandRun(Listener):
             self._serve()
 
     def _fail(self, end: Finished, error: BaseException) -> None:
-        causes = [error]  # a script may catch a failure, and then exit
-        while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-            causes.append(cause)
+        causes = crashes.chain(error, with_handled=True)  # a script may catch a failure, and then exit
         end.failure = next((result for caught, result, _ in self._failures if caught in causes), None)
         end.repeatable = end.failure is not None and crashes.is_repeatable(error)
         if end.failure:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from executorch.exir.backend.partitioner import Partitioner
+from executorch.exir.backend.partitioner import Partitioner, PartitionResult
 from torch.export import ExportedProgram
 from torch.fx import Node
 
@@ -19,7 +19,7 @@ def note_reason(node: object, reason: object) -> None:
 def observe_backends(seen: Observations) -> None:
     recorder = seen.recorder
 
-    def partition(stock: Callable[..., Any], self: Partitioner, program: ExportedProgram) -> Any:
+    def partition(stock: Callable[..., Any], self: Partitioner, program: ExportedProgram) -> PartitionResult:
         with recorder.paused():
             result = stock(self, program)
         seen.partitioned(self, result.tagged_exported_program)
@@ -29,7 +29,7 @@ def observe_backends(seen: Observations) -> None:
         if seen.current:  # one backend builds on another
             return stock(*args, **kwargs)
         program = kwargs.get("edge_program") or next(arg for arg in args if not isinstance(arg, type))
-        with recorder.inside("backend"):
+        with recorder.in_backend():
             track = recorder.begin(program, "partitioning")
             delegate = seen.current = Delegate(
                 track, {op.form.name for op in track.revisions[0].snapshot.ops}

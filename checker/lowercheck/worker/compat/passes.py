@@ -5,34 +5,42 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from torch.export import ExportedProgram
+
 from lowercheck.worker.compat.patching import defining, find, moved, wrap, wrap_attribute
 from lowercheck.worker.observe.recorder import Recorder
 
 _PROGRAM = "executorch.exir.program._program"
 
 
-def pass_owner(subject: Any) -> Any:
+def pass_owner(subject: object) -> Any:
     """The pass itself, out of Arm's adapter and the managers' wrappers."""
     subject = getattr(subject, "graph_pass", subject)
     return inspect.unwrap(subject) if inspect.isfunction(subject) else subject
 
 
-def pass_name(subject: Any) -> str:
+def pass_name(subject: object) -> str:
     owner = pass_owner(subject)
     owner = owner.func if isinstance(owner, functools.partial) else owner
     return owner.__name__ if inspect.isroutine(owner) else type(owner).__name__
 
 
 def observe_passes(recorder: Recorder) -> None:
-    def method(stock: Callable[..., Any], self: Any, subject: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(stock: Callable[..., Any], self: Any, subject: object, *args: Any, **kwargs: Any) -> Any:
         run = functools.partial(stock, self, subject, *args, **kwargs)
         return recorder.observe(pass_name(self), pass_owner(self), subject, run)
 
-    def function(stock: Callable[..., Any], subject: Any, *args: Any, **kwargs: Any) -> Any:
+    def function(stock: Callable[..., Any], subject: object, *args: Any, **kwargs: Any) -> Any:
         run = functools.partial(stock, subject, *args, **kwargs)
         return recorder.observe(pass_name(stock), pass_owner(stock), subject, run)
 
-    def to_edge(stock: Callable[..., Any], config: Any, program: Any, *args: Any, **kwargs: Any) -> Any:
+    def to_edge(
+        stock: Callable[..., Any],
+        config: object,
+        program: ExportedProgram,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
         return recorder.observe(
             "to_edge", stock, program, functools.partial(stock, config, program, *args, **kwargs)
         )
@@ -47,9 +55,9 @@ def observe_passes(recorder: Recorder) -> None:
     wrap("executorch.exir.passes.memory_planning_pass:MemoryPlanningPass.run", method)
     wrap("torch.export:ExportedProgram.run_decompositions", function)
     wrap(f"{_PROGRAM}:_generate_edge_program", to_edge)
-    hooked = []
-    for name, value in list(vars(find(_PROGRAM)).items()):
-        owner = value if inspect.ismodule(value) else find(_PROGRAM)  # one is imported as its module
+    module, hooked = find(_PROGRAM), []
+    for name, value in list(vars(module).items()):
+        owner = value if inspect.ismodule(value) else module  # one is imported as its module
         found = getattr(owner, name, None)
         if (
             name.endswith("_pass")

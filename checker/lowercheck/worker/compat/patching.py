@@ -1,9 +1,9 @@
 """Wrapping a private function, loudly when a release has moved it."""
 
 import functools
-import importlib
 import importlib.metadata
 import inspect
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -21,9 +21,8 @@ def moved(what: str) -> SetupError:
 
 def find(path: str) -> Any:
     """The object at `module:attribute.attribute`."""
-    module, _, names = path.partition(":")
     try:
-        return functools.reduce(getattr, filter(None, names.split(".")), importlib.import_module(module))
+        return pkgutil.resolve_name(path)
     except (ImportError, AttributeError) as error:
         raise moved(f"{path} is gone") from error
 

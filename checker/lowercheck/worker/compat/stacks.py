@@ -4,12 +4,16 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from torch.fx.proxy import TracerBase
+
 from lowercheck.ownership import Ownership
 from lowercheck.worker.compat.patching import wrap
 
 
 def keep_user_frames(ownership: Ownership) -> None:
-    def filtered(stock: Callable[..., Any], self: Any, stack: Any) -> Any:
+    def filtered(
+        stock: Callable[..., Any], self: TracerBase, stack: traceback.StackSummary
+    ) -> traceback.StackSummary:
         kept = {id(frame) for frame in stock(self, stack)}
         # The user's frames above the export are the factory's, not the model's.
         start = next((i for i, frame in enumerate(stack) if frame.name == "_export"), len(stack))

@@ -9,6 +9,7 @@ from torch.fx import Node
 from lowercheck.ownership import Ownership
 from lowercheck.results import Edit, Located, Result
 from lowercheck.worker import graphs, locations
+from lowercheck.worker.compat.names import OpOverload
 from lowercheck.worker.load.models import Exported, RegistrationError
 from lowercheck.worker.observe.snapshot import Snapshotter
 from lowercheck.worker.verify import interpreter, outputs
@@ -31,7 +32,7 @@ _AXIS_BY_AXIS = ("sum", "mean", "amax", "amin")
 def nearby(ownership: Ownership, methods: Mapping[str, Exported], result: Result) -> list[Edit]:
     """For the calls on each line that the backend had trouble with."""
     troubles = [*result.leftovers, *result.refused, *filter(None, [result.error])]
-    places = {locations.Location(*_place(one)) for one in troubles}
+    places = {_place(one) for one in troubles}
     found = {
         (where, graphs.op_name(node.target), argument, value): None
         for node in (_calls(methods) if places else ())
@@ -94,13 +95,13 @@ def _edit(node: Node, edit: Edit) -> None:
         target, given = _UPSAMPLING[str(edit.value)], {"align_corners": False} | given
     else:
         given |= {edit.argument: edit.value} | ({"value": None} if edit.argument == "mode" else {})
-    shapes = graphs.signature(node).partition("->")[2]
+    shapes = graphs.tensor_types(node.meta["val"])
     _become(node, target, given)
-    if graphs.signature(node).partition("->")[2] != shapes:
+    if graphs.tensor_types(node.meta["val"]) != shapes:
         raise RegistrationError("it changes the shape of the result")
 
 
-def _become(node: Node, target: Any, given: Mapping[str, Any]) -> None:
+def _become(node: Node, target: OpOverload, given: Mapping[str, Any]) -> None:
     declared = graphs.declared_arguments(target)
     node.target = target
     node.args = tuple(given[one.name] for one in declared if not one.kwarg_only)
@@ -117,12 +118,12 @@ def _axes(node: Node) -> list[int]:
 
 
 def _calls(methods: Mapping[str, Exported]) -> list[Node]:
-    modules = (each for one in methods.values() for each in graphs.graph_modules(one.program.graph_module))
-    return [node for module in modules for node in module.graph.nodes if graphs.is_call(node)]
+    nodes = (node for method in methods.values() for node in graphs.all_nodes(method.program.graph_module))
+    return list(filter(graphs.is_call, nodes))
 
 
-def _place(one: Located) -> tuple[Any, ...]:
-    return one.file, one.line, one.library_file, one.library_line
+def _place(one: Located) -> locations.Location:
+    return locations.Location(one.file, one.line, one.library_file, one.library_line)
 
 
 def _is_at(where: locations.Location, edit: Edit) -> bool:

@@ -1,29 +1,25 @@
 """Building a model once for all its targets: load it, export it, and note what it computes."""
 
 import contextlib
-import copy
 import dataclasses
 import inspect
 import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 
-from lowercheck.cache.dependencies import ABSENT
 from lowercheck.config.plan import Export
-from lowercheck.jobs import Build, Built, Layer
+from lowercheck.jobs import Build, Built
 from lowercheck.worker import crashes, memory, warming
-from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
-from lowercheck.worker.load import arithmetic, edits, models, own_passes, samples
+from lowercheck.worker.load import arithmetic, dynamic_shapes, edits, lfs, models, own_passes, samples
+from lowercheck.worker.load.creation_lines import CreationLines
 from lowercheck.worker.load.fingerprint import fingerprint
 from lowercheck.worker.load.models import Exported
-from lowercheck.worker.load.origins import Origins
 from lowercheck.worker.verify.calls import Script
 from lowercheck.worker.verify.model_state import ModelState
 from lowercheck.worker.verify.scripting import script_of
@@ -33,18 +29,18 @@ from lowercheck.worker.verify.scripting import script_of
 class Model:
     methods: dict[str, Exported]
     script: Script  # empty when the numbers are not checked
-    edited_by: float | None = None
+    output_shift: float | None = None  # by the edits that `explain` is trying
 
 
 def build(context: Context, job: Build) -> tuple[Model | None, Built]:
-    model, built = None, Built()
+    model, may_be_lfs = None, False
     context.imports.enter_project()
     try:
         with torch.no_grad():
             context.enter("load")
             own_passes.set_up(context, job.setup)
-            origins = Origins(context.ownership)
-            with origins.recording():
+            lines = CreationLines(context.ownership)
+            with lines.recording():
                 methods = models.load(context, job.source)
             if sys.stdout.closed or sys.stderr.closed:  # torch prints as it goes
                 sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
@@ -57,7 +53,7 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
             exported = {name: _export(method, job.export) for name, method in methods.items()}
             for method in exported.values():
                 if not isinstance(method.source.model, ExportedProgram):
-                    origins.mark(method.source.model, method.program)
+                    lines.mark(method.source.model, method.program)
             moved = edits.apply(context.ownership, exported, job.export.edits) if job.export.edits else None
             script = _script(context, job, exported, state) if job.numerics else Script()
             for method in exported.values():
@@ -69,12 +65,13 @@ def build(context: Context, job: Build) -> tuple[Model | None, Built]:
         # What is missing at load time, such as a download, may be there on the next try.
         repeatable = context.stage == "export" and crashes.is_repeatable(error)
         built = Built(crash=crashes.describe(context, error), repeatable=repeatable)
+        may_be_lfs = context.stage == "load" and not getattr(error, "names_lfs_pointer", False)
     built.needs_new_interpreter = warming.needs_new_interpreter(context)
     built.own, built.libraries = context.tracker.take()
     os.chdir(context.ownership.project.folder)
-    if built.crash and built.crash.stage == "load" and "Git LFS" not in built.crash.message:
-        for name in _lfs_pointers(built.own):
-            built.crash.message = f"{models.lfs_message(name)}\n{built.crash.message}"
+    if built.crash and may_be_lfs:
+        for name in lfs.pointers_in(built.own):
+            built.crash.message = f"{lfs.message(name)}\n{built.crash.message}"
     return model, built
 
 
@@ -102,7 +99,7 @@ def _export(method: models.Method, settings: Export) -> Exported:
             raise models.RegistrationError(
                 "`export:` settings cannot change a program that is already exported"
             )
-        shapes = method.dynamic_shapes or _dynamic_shapes_of(method)
+        shapes = method.dynamic_shapes or dynamic_shapes.of_program(method)
         return Exported(method.model, dataclasses.replace(method, dynamic_shapes=shapes))
     with _entered_at(method):
         if isinstance(method.dynamic_shapes, torch.export.ShapesCollection):
@@ -116,58 +113,8 @@ def _export(method: models.Method, settings: Export) -> Exported:
                 (method.args, method.kwargs, method.calibration)
             )
         program = export(method.model, method, settings.strict)
-        method.dynamic_shapes = by_position(method)
+        method.dynamic_shapes = dynamic_shapes.by_position(method)
     return Exported(program, method)
-
-
-def by_position(method: models.Method) -> Any:
-    """The quantised module is exported again, and its `forward` names `*args` and `**kwargs` otherwise."""
-    shapes = method.dynamic_shapes
-    if not shapes or not isinstance(shapes, dict | tuple | list):
-        return shapes
-    signature = inspect.signature(method.model.forward)
-    if not isinstance(shapes, dict):
-        names = signature.bind(*method.args, **method.kwargs).arguments
-        if not any(signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL for name in names):
-            return shapes
-        shapes = dict(zip(names, shapes, strict=False))
-    positional, keywords = [], copy.copy(shapes)
-    for name in signature.bind_partial(*method.args).arguments:
-        entry = keywords.pop(name, None)
-        positional += (
-            list(entry) if signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL else [entry]
-        )
-    for name, parameter in signature.parameters.items():
-        if parameter.kind is inspect.Parameter.VAR_KEYWORD:
-            keywords |= keywords.pop(name, {})
-    return (*positional, *(keywords.get(name) for name in method.kwargs))
-
-
-def _dynamic_shapes_of(method: models.Method) -> Any:
-    """The ranges of a program that came exported, for exporting it again after quantisation."""
-    program = method.model
-    if not program.range_constraints:
-        return None
-    users = set(program.graph_signature.user_inputs)
-    values = iter(
-        [node.meta.get("val") for node in program.graph.find_nodes(op="placeholder") if node.name in users]
-    )
-
-    def dimension(size: Any) -> Any:
-        bounds = program.range_constraints.get(size.node.expr)
-        if bounds is None or not bounds.upper.is_Integer:
-            return torch.export.Dim.AUTO
-        return torch.export.Dim.AUTO(min=int(bounds.lower), max=int(bounds.upper))
-
-    def axes(_: Any) -> Any:
-        return {
-            axis: dimension(size)
-            for axis, size in enumerate(next(values).shape)
-            if isinstance(size, torch.SymInt)
-        }
-
-    arguments = (*method.args, *method.kwargs.values())
-    return pytree.tree_map(lambda leaf: axes(leaf) if isinstance(leaf, torch.Tensor) else None, arguments)
 
 
 @contextlib.contextmanager
@@ -196,8 +143,3 @@ def _entered_at(method: models.Method) -> Iterator[None]:
         yield
     finally:
         model.__class__ = kind
-
-
-def _lfs_pointers(layer: Layer) -> list[str]:
-    names = [key[5:] for key, value in layer.items() if key.startswith("file:") and value != ABSENT]
-    return [name for name in names if Path(name).is_file() and models.is_lfs_pointer(Path(name))]

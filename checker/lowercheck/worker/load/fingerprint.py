@@ -1,7 +1,6 @@
 """A digest of all that a model hands to its lowerings, apart from the lines of the user's files."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy
 import torch
@@ -11,7 +10,7 @@ from lowercheck.jobs import Built
 from lowercheck.worker import locations
 from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
-from lowercheck.worker.graphs import graph_modules, tensor_digest
+from lowercheck.worker.graphs import all_nodes, tensor_digest
 from lowercheck.worker.load.models import Exported
 from lowercheck.worker.verify.calls import Script
 
@@ -19,7 +18,7 @@ from lowercheck.worker.verify.calls import Script
 def fingerprint(context: Context, methods: dict[str, Exported], script: Script) -> Built:
     built, hasher = Built(), xxhash.xxh3_128()
 
-    def add(*values: Any) -> None:
+    def add(*values: object) -> None:
         hasher.update(tree_text(values).encode(errors="replace"))
 
     add(torch.get_default_dtype(), script.start, script.slots, script.faults, script.gaps)
@@ -30,19 +29,18 @@ def fingerprint(context: Context, methods: dict[str, Exported], script: Script) 
         add(source.args, source.kwargs, repr(source.dynamic_shapes), source.calibration)
         add(dict(program.state_dict), dict(program.constants))
         built.weight_bytes += sum(tensor.nbytes for tensor in program.state_dict.values())
-        for module in graph_modules(program.graph_module):
-            for node in module.graph.nodes:
-                where, meta = locations.of_node(context.ownership, node), node.meta
-                built.lines.append((where.file, where.line) if where.file and where.line else None)
-                facts = (node.op, node.name, _text(node.target), node.args, node.kwargs, where[2:])
-                notes = [meta.get(key) for key in ("nn_module_stack", "torch_fn", "custom")]
-                values = [_type(leaf) for leaf in pytree.tree_leaves(meta.get("val"))]
-                hasher.update(repr((facts, notes, values)).encode(errors="replace"))
+        for node in all_nodes(program.graph_module):
+            where, meta = locations.of_node(context.ownership, node), node.meta
+            built.lines.append((where.file, where.line) if where.file and where.line else None)
+            facts = (node.op, node.name, _text(node.target), node.args, node.kwargs, where[2:])
+            notes = [meta.get(key) for key in ("nn_module_stack", "torch_fn", "custom")]
+            values = [_type(leaf) for leaf in pytree.tree_leaves(meta.get("val"))]
+            hasher.update(repr((facts, notes, values)).encode(errors="replace"))
     built.fingerprint = hasher.hexdigest()
     return built
 
 
-def _type(value: Any) -> str:
+def _type(value: object) -> str:
     if isinstance(value, torch.Tensor):
         return (
             f"{value.dtype} {value.shape} {value.stride() if value.layout == torch.strided else value.layout}"
@@ -50,12 +48,12 @@ def _type(value: Any) -> str:
     return repr(value)
 
 
-def tree_text(values: Any) -> str:
+def tree_text(values: object) -> str:
     leaves, structure = pytree.tree_flatten(values)
     return repr((structure, [_text(leaf) for leaf in leaves]))
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     """A `repr` would round the numbers of an array, and leave most of them out."""
     if isinstance(value, Mapping):  # one that pytree does not know, such as a tokenizer's output
         return tree_text(dict(value))

@@ -1,5 +1,6 @@
 """Importing the user's code: always from today's source, in the right checkout, and with a record."""
 
+import functools
 import importlib
 import importlib.machinery
 import importlib.util
@@ -50,10 +51,8 @@ class Imports:
         """The object of `FILE.py:NAME` or `package.module:NAME`, or the module where there is no name."""
         where, colon, name = reference.rpartition(":")
         where, name = (where, name) if colon else (name, "")
-        found: Any = self._file(where) if where.endswith(".py") else importlib.import_module(where)
-        for part in filter(None, name.split(".")):
-            found = getattr(found, part)
-        return found
+        module = self._file(where) if where.endswith(".py") else importlib.import_module(where)
+        return functools.reduce(getattr, filter(None, name.split(".")), module)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> Any:
         for folder in sys.path if path is None else path:

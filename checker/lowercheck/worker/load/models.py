@@ -12,12 +12,15 @@ from torch.export import ExportedProgram
 from lowercheck.config.plan import Dimension, Input, Source
 from lowercheck.worker.compat.names import pytree
 from lowercheck.worker.context import Context
+from lowercheck.worker.load import lfs
 
 _KEYS = ("model", "args", "kwargs", "dynamic_shapes", "calibration", "method")
 
 
 class RegistrationError(Exception):
     """What the config points to cannot be used as a model."""
+
+    names_lfs_pointer = False
 
 
 @dataclass
@@ -42,14 +45,12 @@ class Exported:
     ) -> list[Any]:
         """Arguments, by default the example's, in the order of the graph's placeholders."""
         kwargs = {**self.source.kwargs, **(kwargs or {})}
-        ordered = {name: kwargs[name] for name in self._keywords()}
+        keywords = self.program.call_spec.in_spec.child(1).context if self.source.kwargs else []
+        ordered = {name: kwargs[name] for name in keywords}
         return pytree.tree_leaves((self.source.args if args is None else args, ordered))
 
     def arguments(self, inputs: list[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return pytree.tree_unflatten(inputs, self.program.call_spec.in_spec)
-
-    def _keywords(self) -> list[str]:
-        return self.program.call_spec.in_spec.child(1).context if self.source.kwargs else []
 
 
 def load(context: Context, source: Source) -> dict[str, Method]:
@@ -110,14 +111,8 @@ def _method(made: Any) -> Method:
         args, kwargs = model.example_inputs
     calibration = None if made.get("calibration") is None else samples(made["calibration"])
     arguments = _arguments(() if args is None else args)
-    return Method(
-        model,
-        arguments,
-        dict(kwargs or {}),
-        made.get("dynamic_shapes"),
-        calibration,
-        made.get("method", "forward"),
-    )
+    shapes, name = made.get("dynamic_shapes"), made.get("method", "forward")
+    return Method(model, arguments, dict(kwargs or {}), shapes, calibration, name)
 
 
 def samples(data: Any) -> list[Any]:
@@ -146,7 +141,7 @@ def _arguments(args: Any) -> tuple[Any, ...]:
     return tuple(args) if isinstance(args, tuple | list) else (args,)
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     return "None" if value is None else f"a {type(value).__name__}"
 
 
@@ -174,7 +169,7 @@ def _described(model: Any, name: str, inputs: tuple[Input, ...]) -> Method:
     return dataclasses.replace(method, dynamic_shapes=shapes if dimensions else None)
 
 
-def _random(entry: Input) -> Any:
+def _random(entry: Input) -> torch.Tensor:
     shape = [size.example if isinstance(size, Dimension) else size for size in entry.shape]
     dtype = getattr(torch, entry.dtype)
     if not dtype.is_floating_point:
@@ -186,20 +181,11 @@ def _random(entry: Input) -> Any:
 def _weights_file(context: Context, relative: str) -> Path:
     path = Path(context.ownership.project.folder, relative)
     context.tracker.note("file", path)
-    if is_lfs_pointer(path):
-        raise RegistrationError(lfs_message(relative))
+    if lfs.is_pointer(path):
+        error = RegistrationError(lfs.message(relative))
+        error.names_lfs_pointer = True
+        raise error
     return path
-
-
-def is_lfs_pointer(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(23) == b"version https://git-lfs"
-
-
-def lfs_message(name: str) -> str:
-    return (
-        f"{name} is a Git LFS pointer, not the file itself: run `git lfs pull`, or check out with `lfs: true`"
-    )
 
 
 def _load_weights(model: torch.nn.Module, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from lowercheck.worker.observe.snapshot import Form, Op, Snapshot
 
@@ -46,7 +47,7 @@ def compare(before: Snapshot, after: Snapshot) -> Changes:
     return changes
 
 
-def _by(forms: Counter[Form], feature: str | None = None) -> Counter:  # type: ignore[type-arg]
+def _by(forms: Counter[Form], feature: str | None = None) -> Counter[Any]:
     counts: Counter[object] = Counter()
     for form, count in forms.items():
         if form.name != "getitem":  # it only mirrors the call that it unpacks

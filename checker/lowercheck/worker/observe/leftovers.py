@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Container
 
 import msgspec
 from torch.export import ExportedProgram
@@ -15,6 +16,7 @@ from lowercheck.worker.observe import kernels, undelegated
 from lowercheck.worker.observe.observations import REASON
 
 _INDEX = "lowercheck_leftover"  # in a node's metadata
+_NO_PARTITIONER = "no partitioner was given this method"
 
 
 class Leftovers:
@@ -29,7 +31,7 @@ class Leftovers:
 
     def partitioned(self, method: str, tagged: ExportedProgram) -> list[int]:
         """Returns the calls that were left out. A second partitioner of one backend has the last word."""
-        nodes = [node for module in graphs.graph_modules(tagged.graph_module) for node in module.graph.nodes]
+        nodes = graphs.all_nodes(tagged.graph_module)
         for node in nodes:
             if (earlier := node.meta.pop(_INDEX, None)) is not None:
                 node.meta.setdefault(REASON, self._calls[earlier].reason)
@@ -38,20 +40,17 @@ class Leftovers:
             node.meta.pop(REASON, None)
         return sorted(node.meta[_INDEX] for node in left)
 
-    def so_far(self, result: Result, calls: list[int]) -> None:
-        self._group(result, calls)
-
     def _add(self, method: str, program: ExportedProgram, *, tagged: bool) -> set[Node]:
         """Returns the program's leftover nodes, those that were already known included."""
-        strays = undelegated.classified(program, tagged=tagged)
-        new = [stray for stray in strays if _INDEX not in stray.node.meta]
-        for stray in new:
-            stray.node.meta[_INDEX] = len(self._calls)
-            self._calls.append(self._describe(method, stray.node))
-        for stray in new:
-            call = self._calls[stray.node.meta[_INDEX]]
-            call.role, call.cause = stray.role, stray.cause and stray.cause.node.meta[_INDEX]
-        return {stray.node for stray in strays}
+        leftovers = undelegated.classified(program, tagged=tagged)
+        new = [leftover for leftover in leftovers if _INDEX not in leftover.node.meta]
+        for leftover in new:
+            leftover.node.meta[_INDEX] = len(self._calls)
+            self._calls.append(self._describe(method, leftover.node))
+        for leftover in new:
+            call = self._calls[leftover.node.meta[_INDEX]]
+            call.role, call.cause = leftover.role, leftover.cause and leftover.cause.node.meta[_INDEX]
+        return {leftover.node for leftover in leftovers}
 
     def finish(
         self, result: Result, programs: dict[str, ExportedProgram], backends: dict[str, str | None]
@@ -63,16 +62,16 @@ class Leftovers:
         for call in self._calls:
             call.taken_by = None
         for method, program in programs.items():
-            strays = self._add(method, program, tagged=False)
+            leftovers = self._add(method, program, tagged=False)
             for node in undelegated.outside(program.graph_module, tagged=False):
                 if graphs.op_name(node.target) == graphs.DELEGATE:
                     present += self._partition(result, method, node, backends.get(method))
-                elif node in strays:
+                elif node in leftovers:
                     present.append(node.meta[_INDEX])
                     result.steps.append(Step(method=method, leftover=present[-1]))
                 else:
                     harmless[graphs.op_name(node.target)] += 1
-        ids = self._group(result, present)
+        ids = self.group(result, present, unpartitioned=programs.keys() - backends)
         for step in result.steps:
             step.leftover = None if step.leftover is None else ids[step.leftover]
         result.harmless = dict(sorted(harmless.items()))
@@ -115,14 +114,15 @@ class Leftovers:
             **locations.near_node(self._ownership, node).fields(),
         )
 
-    def _group(self, result: Result, present: list[int]) -> dict[int, int]:
-        """Merge the calls that read alike. Returns the id of each one's leftover."""
+    def group(self, result: Result, present: list[int], unpartitioned: Container[str] = ()) -> dict[int, int]:
+        """Sets the result's leftovers, merging the calls that read alike. Returns each call's leftover id."""
         groups: dict[bytes, Leftover] = {}
         ids: dict[int, int] = {}
         result.leftovers = []
         order = {"cause": 0, "knock-on": 1, "quantize": 2}
         for index in sorted(present, key=lambda index: order[self._calls[index].role]):
             call = msgspec.structs.replace(self._calls[index])
+            call.reason = call.reason or (_NO_PARTITIONER if call.method in unpartitioned else NO_REASON)
             call.cause = None if call.cause is None else ids.get(call.cause)
             if call.cause is None:
                 call.role = "cause"
@@ -147,14 +147,10 @@ def _reason(node: Node) -> str:
         r"<(?:Edge)?OpOverload: ([\w.]+)>(: schema = \S+\(.*?\) -> (\(.*?\)|[\w\[\]()!]+))?", r"\1", reason
     )
     for other in (node, *node.all_input_nodes):
-        if other.op == "call_function":
+        if other.op == "call_function" and "_" in other.name:
             name = graphs.op_name(other.target)
-            reason = (
-                re.sub(rf"(?<![\w.]){re.escape(other.name)}(?![\w]|\.\w)", name, reason)
-                if "_" in other.name
-                else reason
-            )
-    return reason or NO_REASON
+            reason = re.sub(rf"(?<![\w.]){re.escape(other.name)}(?![\w]|\.\w)", name, reason)
+    return reason
 
 
 def _call(node: Node, op: str) -> str | None:
@@ -171,11 +167,8 @@ def _call(node: Node, op: str) -> str | None:
 def _bytes(values: object) -> int | None:
     total = 0
     for tensor in graphs.tensors(values):
-        sizes = [
-            size if type(size) is int else size.node.shape_env.bound_sympy(size.node.expr).upper
-            for size in tensor.shape
-        ]
-        if not all(isinstance(size, int) or size.is_Integer for size in sizes):
+        sizes = [most for _, most in map(graphs.size_range, tensor.shape) if most is not None]
+        if len(sizes) < tensor.dim():
             return None
-        total += math.prod(map(int, sizes)) * tensor.element_size()
+        total += math.prod(sizes) * tensor.element_size()
     return total

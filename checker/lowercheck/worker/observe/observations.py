@@ -71,12 +71,20 @@ class Observations:
         same = [delegate for delegate in self.delegates if delegate.blob is blob]
         return next(iter(same or [delegate for delegate in self.delegates if delegate.blob == blob]), None)
 
-    def refuse(self, node: Node, reason: str) -> None:
-        op, where, module = (
-            graphs.op_name(node.target),
-            locations.near_node(self.ownership, node),
-            locations.module_path(node),
+    def estimates(self) -> Estimates | None:
+        """Partitions run in turn, so they share their SRAM."""
+        parts = [delegate.estimates for delegate in self.delegates if delegate.estimates]
+        if not parts:
+            return None
+        return Estimates(
+            sram_bytes=max(part.sram_bytes or 0 for part in parts) or None,
+            flash_bytes=sum(part.flash_bytes or 0 for part in parts) or None,
+            cycles=sum(part.cycles or 0 for part in parts) or None,
         )
+
+    def refuse(self, node: Node, reason: str) -> None:
+        op, module = graphs.op_name(node.target), locations.module_path(node)
+        where = locations.near_node(self.ownership, node)
         new = Refusal(
             op=op, count=0, reason=reason, tensors=graphs.signature(node), module=module, **where.fields()
         )

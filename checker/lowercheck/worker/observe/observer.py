@@ -15,14 +15,14 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
 from lowercheck import backends
-from lowercheck.results import NO_REASON, PassStage, Result, Stage
+from lowercheck.results import PassStage, Result, Stage
 from lowercheck.worker import graphs
 from lowercheck.worker.compat import entry_points, partitioning, passes
 from lowercheck.worker.compat.emitted import size_and_digest
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.compat.patching import moved
 from lowercheck.worker.context import Context
-from lowercheck.worker.observe import cautions, outline, remarks
+from lowercheck.worker.observe import cautions, notes, outline
 from lowercheck.worker.observe.leftovers import Leftovers
 from lowercheck.worker.observe.observations import Gathered, Observations
 from lowercheck.worker.observe.recorder import Recorder, Revision, Track
@@ -69,7 +69,7 @@ class Listener:
         """`run` prepares or converts a module."""
         return run()
 
-    def rested(self, error: BaseException | None) -> None:
+    def step_ended(self, error: BaseException | None) -> None:
         """An entry point has returned, or raised."""
 
     def quantizing(self, track: Track) -> None:
@@ -99,15 +99,11 @@ class Observer:
         self.seen = Observations(context.ownership, self.recorder, self._partitioned)
         self._context, self._listener = context, listener
         self._leftovers = Leftovers(context.ownership)
-        self._history = History({})
+        self.history = History({})
         self._steps: list[str] = []  # the entry points that are under way
         self._unpartitioned: list[str] = []
         self._partitioned_tracks: dict[str, Track] = {}
         self._turn = threading.RLock()  # a script may lower in several threads
-
-    @property
-    def history(self) -> History:
-        return self._history
 
     @property
     def is_observing(self) -> bool:
@@ -116,7 +112,7 @@ class Observer:
     def forget(self) -> None:
         """A program is done with, and another may follow."""
         self.seen.take()
-        self.recorder.claims, self._history = {}, History({})
+        self.recorder.claims, self.history = {}, History({})
 
     def install(self) -> None:
         handlers = {
@@ -136,7 +132,7 @@ class Observer:
     def conclude(self) -> None:
         """Add what holds whether or not the program was emitted."""
         self.result.refused = list(self.seen.refused.values())
-        self.result.findings = remarks.remarks(self.seen)
+        self.result.findings = notes.about(self.seen)
 
     def _hook_what_is_imported(self) -> None:
         passes.observe_passes(self.recorder)
@@ -162,9 +158,9 @@ class Observer:
                 self._hook_what_is_imported()
             made = handler(step)
             if not outer and isinstance(made, EdgeProgramManager):
-                self._history.gathered = self.seen.take()
+                self.history.gathered = self.seen.take()
                 for method, program in entry_points.programs_of(made).items():
-                    self._listener.derived(self._history.given[method], program)
+                    self._listener.derived(self.history.given[method], program)
             return made
         except BaseException as error:
             failure = error
@@ -172,8 +168,8 @@ class Observer:
         finally:
             self._steps.pop()
             if not outer:
-                self.recorder.rest()
-                self._listener.rested(failure)
+                self.recorder.drop_track()
+                self._listener.step_ended(failure)
 
     def _stage(self, stage: Stage, pass_stage: PassStage) -> None:
         self._context.enter(stage)
@@ -215,73 +211,70 @@ class Observer:
             )
             for name, program in programs.items()
         }
-        self._history = History(tracks, given=dict(programs))
+        self.history = History(tracks, given=dict(programs))
         self.result.methods = {name: outline.method_of(program) for name, program in programs.items()}
         self._listener.began(tracks)
 
-    def _resume(self, step: Step, stage: Stage, pass_stage: PassStage) -> dict[str, ExportedProgram]:
+    def _resume(self, step: Step) -> dict[str, ExportedProgram]:
         """Carry on from the manager whose method is being called. Returns its programs."""
         manager = step.argument(0, "self")
         programs = entry_points.programs_of(manager)
-        self._stage(stage, pass_stage)
+        self._stage("lower", "edge")
         if self._steps[0] == "to_edge":  # as a part of `to_edge_transform_and_lower`
             self._made(manager)
         if history := getattr(manager, _HISTORY, None):
-            self._history = history.continued()
+            self.history = history.continued()
             if len(self._steps) == 1:
                 self.seen.put_back(history.gathered)
         else:  # the script has put the manager together itself
             self._begin(programs)
         self._partitioned_tracks = {}
         for name, program in programs.items():
-            if name in self._history.backends:
+            if name in self.history.backends:
                 self._partitioned_tracks[name] = self.recorder.begin(program, "partitioning")
             else:
-                self.recorder.resume(program, self._history.tracks[name])
+                self.recorder.resume(program, self.history.tracks[name])
         return programs
 
     def _made(self, manager: EdgeProgramManager) -> EdgeProgramManager:
-        history = self._history
+        history = self.history
         history.revisions = {name: list(track.revisions) for name, track in history.tracks.items()}
         setattr(manager, _HISTORY, history)
         return manager
 
     def _transform(self, step: Step) -> EdgeProgramManager:
-        self._resume(step, "lower", "edge")
-        made, later = step(), self._history.later
+        self._resume(step)
+        made, later = step(), self.history.later
         for name, track in self._partitioned_tracks.items():
             later[name] = [*later.get(name, track.revisions[:1]), *track.revisions[1:]]
         return self._made(made)
 
     def _to_backend(self, step: Step) -> EdgeProgramManager:
-        programs, partitioners = self._resume(step, "lower", "edge"), step.argument(1, "partitioner")
+        programs, partitioners = self._resume(step), step.argument(1, "partitioner")
         self._unpartitioned = list(partitioners if isinstance(partitioners, dict) else programs)
         return self._made(step())
 
     def _partitioned(self, partitioner: Partitioner, tagged: ExportedProgram) -> None:
         name = self._unpartitioned.pop(0) if self._unpartitioned else None
-        history, specification = self._history, getattr(partitioner, "delegation_spec", None)
+        history, specification = self.history, getattr(partitioner, "delegation_spec", None)
         backend = specification.backend_id if specification else type(partitioner).__name__
         if name:
             history.later.pop(name, None)
             history.chain = list(dict.fromkeys([*history.chain, backend]))
         if name and history.backends.setdefault(name, backend) == backend:
             history.left[name] = self._leftovers.partitioned(name, tagged)
-            self._leftovers.so_far(self.result, [call for calls in history.left.values() for call in calls])
+            self._leftovers.group(self.result, [call for calls in history.left.values() for call in calls])
             self._listener.progressed()
 
     def _to_executorch(self, step: Step) -> ExecutorchProgramManager:
-        programs, history = self._resume(step, "lower", "edge"), self._history
+        programs, history = self._resume(step), self.history
         if not self.recorder.has_seen_a_pass:
             raise moved("it saw no pass run")
         self._leftovers.finish(self.result, programs, history.backends)
         for name in {backends.name_of(step.backend or "") for step in self.result.steps}:
             if name and backends.BACKENDS[name].hooked_module and name not in self.seen.heard_from:
                 raise moved(f"the {name} backend made a delegate without calling its hooks")
-        for leftover in self.result.leftovers:
-            if leftover.method not in history.backends and leftover.reason == NO_REASON:
-                leftover.reason = "no partitioner was given this method"
-        self.result.estimates = remarks.estimates(self.seen)
+        self.result.estimates = self.seen.estimates()
         take = self.recorder.snapshotter.take
         self.seen.final = {name: take(program.graph_module, program) for name, program in programs.items()}
         self.seen.later = history.later

@@ -32,7 +32,7 @@ class Revision:
     made_by: str
     snapshot: Snapshot
     through: str  # the last pass that left it so
-    protected: bool = False  # its constants are copies
+    owns_constants: bool = False
     team: bool = False  # the team's own code made it
 
 
@@ -77,14 +77,14 @@ class Recorder:
         track.revisions.append(Revision(made_by, self.snapshotter.take(module, program), made_by))
         writes = any(graphs.mutates(op.target) for op in track.revisions[0].snapshot.ops)
         if writes and self._keep_history and self.stage == "quantize":  # constant folding runs the writes
-            _protect(track)
+            _copy_constants(track)
         return track
 
     def resume(self, program: ExportedProgram, track: Track) -> None:
         self._track, track.program = track, program
         self._follow(program.graph_module, track)
 
-    def rest(self) -> None:
+    def drop_track(self) -> None:
         """What the next pass gets need not be what the last one left."""
         self._track = None
 
@@ -96,9 +96,9 @@ class Recorder:
         return bool(self._paused or self._frames) or self.stage == "backend"
 
     @contextlib.contextmanager
-    def inside(self, stage: PassStage) -> Iterator[None]:
+    def in_backend(self) -> Iterator[None]:
         outer = self.stage, self._track, self._frames
-        self.stage, self._frames = stage, []
+        self.stage, self._frames = "backend", []
         try:
             yield
         finally:
@@ -140,7 +140,7 @@ class Recorder:
         track = self._tracks.get(module, self._track)
         if track:
             self._track, track.program = track, given or program or track.program
-        team = self._is_teams(owner)
+        team = self._is_users(owner)
         before = self._take(module, track, kind)
         joined = outer is not None and outer.track is track is not None
         if outer and joined:
@@ -148,7 +148,7 @@ class Recorder:
         elif track:
             self._mark(track, f"the step before {name}", before)
         if team and track and self._keep_history:
-            _protect(track)
+            _copy_constants(track)
         frame = _Frame(name, owner, track, before)
         result, seconds = self._run(frame, run)
 
@@ -162,7 +162,7 @@ class Recorder:
             module.code  # noqa: B018  (a graph that has no Python form fails here, as it does without shortcuts)
         self._credit(frame, self._take(module, track, kind, signature))
         if track and team and self._keep_history:
-            _sign(track, name, before)
+            _mark_as_users(track, name, before)
         if track:
             track.revisions[-1].through = name
         changed = bool(frame.changes)
@@ -176,7 +176,7 @@ class Recorder:
             self.claims[name] = self.claims.get(name, False) or changed or frame.inner_change
         self._report(frame, kind, team, seconds)
         if is_alone:
-            self.rest()
+            self.drop_track()
         return result
 
     def _run(self, frame: _Frame, run: Callable[[], T]) -> tuple[T, float]:
@@ -223,7 +223,7 @@ class Recorder:
             if not self._keep_history or self.stage == "emit":
                 del track.revisions[:-1]
 
-    def _is_teams(self, owner: object) -> bool:
+    def _is_users(self, owner: object) -> bool:
         try:
             file = inspect.getfile(owner if inspect.isfunction(owner) else type(owner))
         except (TypeError, OSError):
@@ -258,17 +258,17 @@ def _outcome(result: Any, subject: object) -> tuple[object, ExportGraphSignature
     """What the pipeline carries on with, a new signature if one came apart from it, and the pass's claim."""
     if hasattr(result, "modified"):
         made = getattr(result, "exported_program", None) or (result.graph_module if result.modified else None)
-        return (
-            made if isinstance(made, ExportedProgram | GraphModule) else subject,
-            None,
-            bool(result.modified),
-        )
+        return _graph_or(made, subject), None, bool(result.modified)
     if isinstance(result, tuple) and result and isinstance(result[0], GraphModule):
         return result[0], result[1], False
-    return result if isinstance(result, ExportedProgram | GraphModule) else subject, None, False
+    return _graph_or(result, subject), None, False
 
 
-def _sign(track: Track, name: str, before: Snapshot) -> None:
+def _graph_or(made: object, subject: object) -> object:
+    return made if isinstance(made, ExportedProgram | GraphModule) else subject
+
+
+def _mark_as_users(track: Track, name: str, before: Snapshot) -> None:
     """Mark what a team's pass made. Where quantisation lives in metadata, it may have changed only that."""
     last = track.revisions[-1]
     if last.made_by != name and before.is_folded:
@@ -276,7 +276,7 @@ def _sign(track: Track, name: str, before: Snapshot) -> None:
     track.revisions[-1].team |= track.revisions[-1].made_by == name
 
 
-def _protect(track: Track) -> None:
+def _copy_constants(track: Track) -> None:
     """Give the history its own constants, since a pass may edit the program's in place."""
     copies: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
@@ -289,8 +289,8 @@ def _protect(track: Track) -> None:
         return dataclasses.replace(op, target=copies[id(op.target)][1])
 
     for revision in track.revisions:
-        if not revision.protected:
+        if not revision.owns_constants:
             revision.snapshot = Snapshot(
                 [owned(op) for op in revision.snapshot.ops], revision.snapshot.labels
             )
-            revision.protected = True
+            revision.owns_constants = True

@@ -26,10 +26,10 @@ _BLAMES_USER = re.compile(
 
 
 @dataclass(eq=False)
-class Stray:
+class LeftoverNode:
     node: Node
     role: Literal["cause", "knock-on", "quantize"] = "cause"
-    cause: "Stray | None" = None
+    cause: "LeftoverNode | None" = None
 
 
 def outside(module: GraphModule, *, tagged: bool) -> Iterator[Node]:
@@ -49,33 +49,33 @@ def is_bookkeeping(node: Node) -> bool:
     return is_scalar_python or bool(_ASSERT.match(name) or _SHAPE.match(name))
 
 
-def classified(program: ExportedProgram, *, tagged: bool) -> list[Stray]:
+def classified(program: ExportedProgram, *, tagged: bool) -> list[LeftoverNode]:
     """With `tagged`, the partitions are still only tags on their nodes."""
     edges = {*program.graph_signature.user_inputs, *program.graph_signature.inputs_to_buffers}
-    strays = {
-        node: Stray(node)
+    leftovers = {
+        node: LeftoverNode(node)
         for node in outside(program.graph_module, tagged=tagged)
         if graphs.op_name(node.target) != graphs.DELEGATE
         and not is_bookkeeping(node)
         and not (node.graph is program.graph and _is_at_the_edge(node, edges))
     }
-    real = {node: stray for node, stray in strays.items() if not _is_quantize(node)}
-    for stray in real.values():  # in execution order, so an input's own cause is settled
-        _blame(stray, real)
-    for stray in real.values():
-        while stray.cause and stray.cause.cause:
-            stray.cause = stray.cause.cause
-    for node, stray in strays.items():
+    real = {node: leftover for node, leftover in leftovers.items() if not _is_quantize(node)}
+    for leftover in real.values():  # in execution order, so an input's own cause is settled
+        _blame(leftover, real)
+    for leftover in real.values():
+        while leftover.cause and leftover.cause.cause:
+            leftover.cause = leftover.cause.cause
+    for node, leftover in leftovers.items():
         if node not in real:
             sides = (_users, _inputs) if "dequantize" in graphs.op_name(node.target) else (_inputs, _users)
             near = [real[other] for side in sides for other in _through(node, side) if other in real]
             if near:
-                stray.role, stray.cause = "quantize", near[0]
-    return list(strays.values())
+                leftover.role, leftover.cause = "quantize", near[0]
+    return list(leftovers.values())
 
 
-def _blame(stray: Stray, real: dict[Node, Stray]) -> None:
-    node, reason = stray.node, stray.node.meta.get(REASON, "")
+def _blame(leftover: LeftoverNode, real: dict[Node, LeftoverNode]) -> None:
+    node, reason = leftover.node, leftover.node.meta.get(REASON, "")
     suspects = [
         other
         for other in _through(node, _inputs)
@@ -86,8 +86,8 @@ def _blame(stray: Stray, real: dict[Node, Stray]) -> None:
         root = suspect
         while root.cause:
             root = root.cause
-        if root is not stray:
-            stray.role, stray.cause = "knock-on", root
+        if root is not leftover:
+            leftover.role, leftover.cause = "knock-on", root
             return
 
 

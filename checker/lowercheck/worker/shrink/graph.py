@@ -80,10 +80,8 @@ def source(node: Node, cut: Cut) -> Node:
 
 
 def operators(cut: Cut) -> int:
-    inner = (
-        module for call in cut.calls for top in graphs.branches(call) for module in graphs.graph_modules(top)
-    )
-    return len(cut.calls) + sum(graphs.is_call(node) for module in inner for node in module.graph.nodes)
+    inner = (node for call in cut.calls for top in graphs.branches(call) for node in graphs.all_nodes(top))
+    return len(cut.calls) + sum(map(graphs.is_call, inner))
 
 
 def ancestors(call: Node) -> set[Node]:

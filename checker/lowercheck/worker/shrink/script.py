@@ -82,7 +82,7 @@ def _steps(source: Source, pipeline: Pipeline, failure: Result, excerpts: Excerp
     if pipeline.edge.decompose:
         yield excerpts.of(flow.decomposed)
         yield f"program = decomposed(program, {pipeline.edge.decompose})"
-    if pipeline.quantize and "quantized_decomposed" not in source.text:
+    if pipeline.quantize and not source.is_quantized:
         yield 'quantizer = settings["quantizer"]'
         if not crash and failure.numerics.checked_through is None:  # it begins before quantisation
             yield "actual = quantizer.transform_for_annotation(program.module(check_guards=False))(*inputs)"

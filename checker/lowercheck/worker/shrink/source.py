@@ -4,9 +4,8 @@ import math
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
@@ -27,6 +26,7 @@ class Source:
     text: str = ""
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)
     custom_operators: set[str] = field(default_factory=set)
+    is_quantized: bool = False
 
 
 def write(graph: Graph, cut: Cut, seed: int | None) -> Source:
@@ -37,7 +37,8 @@ def write(graph: Graph, cut: Cut, seed: int | None) -> Source:
 class _Writer:
     def __init__(self, graph: Graph, cut: Cut, seed: int | None) -> None:
         self._graph, self._cut, self._seed = graph, cut, seed
-        self._made = Source()
+        is_quantized = any(graphs.is_quantize(graphs.op_name(call.target)) for call in cut.calls)
+        self._made = Source(is_quantized=is_quantized)
         self._names: dict[Node, str] = {}
         self._counts: Counter[str] = Counter()
         self._members: list[str] = []
@@ -105,7 +106,7 @@ class _Writer:
         words = [*map(self._argument, args), *(f"{key}={self._argument(kwargs[key])}" for key in kwargs)]
         return f"{self._function(node.target)}({', '.join(words)})"
 
-    def _function(self, target: Any) -> str:
+    def _function(self, target: Callable[..., object]) -> str:
         if isinstance(target, OpOverload):
             if target.namespace not in _OWN_NAMESPACES:
                 self._made.custom_operators.add(str(target))
@@ -164,8 +165,8 @@ class _Writer:
         axes = []
         for axis, size in enumerate(node.meta["val"].shape if self._cut.dynamic else ()):
             if isinstance(size, torch.SymInt) and not size.node.expr.is_Integer:
-                bounds = size.node.shape_env.bound_sympy(size.node.expr)
-                limits = f"(min={bounds.lower}, max={bounds.upper})" if bounds.upper.is_Integer else ""
+                least, most = graphs.size_range(size)
+                limits = "" if most is None else f"(min={least}, max={most})"
                 axes.append(f"{axis}: torch.export.Dim.AUTO{limits}")
         return f"{{{', '.join(axes)}}}" if axes else "None"
 

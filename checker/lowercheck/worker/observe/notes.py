@@ -1,13 +1,13 @@
 """What is worth saying about a lowering without failing it."""
 
-from lowercheck.results import Estimates, Finding
+from lowercheck.results import Finding
 from lowercheck.worker.observe.observations import Observations
 from lowercheck.worker.observe.snapshot import Snapshot
 
 _COPY = "dim_order_ops._to_dim_order_copy.default"
 
 
-def remarks(seen: Observations) -> list[Finding]:
+def about(seen: Observations) -> list[Finding]:
     found = [
         Finding(
             level="note",
@@ -26,18 +26,6 @@ def remarks(seen: Observations) -> list[Finding]:
         )
         found.append(Finding(level="note", kind="layout-copies", message=f"{count} in the final graph"))
     return found
-
-
-def estimates(seen: Observations) -> Estimates | None:
-    """Partitions run in turn, so they share their SRAM."""
-    parts = [delegate.estimates for delegate in seen.delegates if delegate.estimates]
-    if not parts:
-        return None
-    return Estimates(
-        sram_bytes=max(part.sram_bytes or 0 for part in parts) or None,
-        flash_bytes=sum(part.flash_bytes or 0 for part in parts) or None,
-        cycles=sum(part.cycles or 0 for part in parts) or None,
-    )
 
 
 def _round_trips(snapshot: Snapshot) -> int:
