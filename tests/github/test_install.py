@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from tests.github import wheels
@@ -182,3 +183,18 @@ def test_other_code_with_the_same_version_is_not_taken_for_the_actions(source, t
     assert has_lowercheck(environment, source)
     (copy / "results.py").write_text("")
     assert not has_lowercheck(environment, source)
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "extras"),
+    [
+        ("python a.py", "from executorch.backends.xnnpack import partition", []),
+        ("python -m a", "from executorch.backends.arm.ethosu import EthosUPartitioner", ["ethos-u"]),
+        ("python -m executorch.backends.arm.scripts.aot_arm_compiler -t ethos-u55-128", "", ["ethos-u"]),
+    ],
+)
+def test_the_action_installs_the_tools_that_a_command_names(tmp_path, command, script, extras):
+    (tmp_path / "a.py").write_text(script)
+    plan = load_plan(tmp_path / "lowercheck.yaml", f"models:\n  m:\n    command: {command}\n")
+    tools = install._needed_tools(plan, SimpleNamespace(python_version=[3, 11]))
+    assert [one.extra.replace("_", "-") for one in tools] == extras

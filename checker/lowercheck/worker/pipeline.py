@@ -19,7 +19,7 @@ from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.context import Context
 from lowercheck.worker.load import edits
 from lowercheck.worker.load.exporting import Model
-from lowercheck.worker.observe import cautions, outline
+from lowercheck.worker.observe import executorch_warnings, outline
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
 from lowercheck.worker.verify.check import NumericCheck
@@ -72,7 +72,7 @@ class Lowering(Listener):
             if self._job.extras.emit:
                 write(emitted, Path(self._job.extras.emit, self._job.pair.file_name))
             numerics = self._numbers.finish(emitted, self._send_numerics, self._metric)
-            result.numerics = cautions.with_warnings(numerics, self._observer.seen)
+            result.numerics = executorch_warnings.added_to(numerics, self._observer.seen)
         result.candidate_edits = edits.nearby(self._context.ownership, self._model.methods, result)
         result.output_shift = self._model.output_shift
         self._send(final=True, repeatable=repeatable)

@@ -144,7 +144,7 @@ def wind_down() -> None:
             file.flush()
 
 
-def leave(context: Context) -> None:
+def return_to_project(context: Context) -> None:
     """Back to where the config's own references, such as `samples`, mean what they say."""
     sys.stdout = sys.stderr = open(2, "w", buffering=1, closefd=False)  # noqa: SIM115  (the script's may be files)
     logging.disable()  # and so may its handlers
@@ -159,7 +159,7 @@ def descriptors(context: Context) -> set[int]:
     return set()
 
 
-def let_go(numbers: Iterable[int]) -> None:
+def release_descriptors(numbers: Iterable[int]) -> None:
     """In a fork, which must not keep the script's pipes open, or its files locked."""
     import fcntl
 

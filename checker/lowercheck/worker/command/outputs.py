@@ -69,7 +69,7 @@ class Outputs:
         data = {name: hashlib.sha256(content).hexdigest() for name, content in emitted.data_files(program)}
         self._programs.append((digest, data))
 
-    def account(self, end: Finished) -> CommandError | None:
+    def match_files(self, end: Finished) -> CommandError | None:
         """Finds each program's file. Returns what is wrong, if the command has made another."""
         tracker, ownership, problem = self._context.tracker, self._context.ownership, self._problem
         with tracker.unobserved():

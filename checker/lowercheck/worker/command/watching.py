@@ -29,7 +29,7 @@ from lowercheck.worker.compat import entry_points
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.context import Context
 from lowercheck.worker.load.creation_lines import CreationLines
-from lowercheck.worker.observe import cautions, outline, quantized_edges
+from lowercheck.worker.observe import executorch_warnings, outline, quantized_edges
 from lowercheck.worker.observe.observer import Listener, Observer
 from lowercheck.worker.observe.recorder import Track
 
@@ -56,12 +56,12 @@ class CommandRun(Listener):
             entry_points.intercept("quantize_", float_models.quantize_in_place)
         launching.prepare(context, command, self._job.variables, self._scratch)
         self._outputs.watch()
-        leave = os._exit
+        stock_exit = os._exit
 
         def end_at_once(status: int) -> NoReturn:
             if os.getpid() == self._pid:
                 self._end(SystemExit(status))
-            leave(status)
+            stock_exit(status)
 
         os._exit = end_at_once
         os.register_at_fork(after_in_child=self._observer.recorder.stop)
@@ -72,18 +72,18 @@ class CommandRun(Listener):
         except BaseException as raised:
             error = raised
         if os.getpid() != self._pid:
-            leave(int(_is_failure(error)))
+            stock_exit(int(_is_failure(error)))
         launching.wind_down()
-        os._exit = leave
+        os._exit = stock_exit
         self._end(error)
 
     def after_fork(self, keep: int) -> None:
-        launching.let_go(launching.descriptors(self._context) - self._descriptors - {keep})
+        launching.release_descriptors(launching.descriptors(self._context) - self._descriptors - {keep})
 
     def check(self, job: Check) -> None:
         context, program = self._context, self._programs.pop(job.index)
         context.tracker.take()  # the script's own process reports all that
-        launching.leave(context)
+        launching.return_to_project(context)
         tempfile.tempdir = self._scratch  # a runtime that crashes leaves the program's file behind
         context.enter("numerics")
 
@@ -94,7 +94,8 @@ class CommandRun(Listener):
 
         if folder := self._job.extras.emit:
             pipeline.write(program.emitted, Path(folder, job.pair.file_name))
-        send(cautions.with_warnings(checking.check(context, program, job.pair, send), program.seen), True)
+        numerics = checking.check(context, program, job.pair, send)
+        send(executorch_warnings.added_to(numerics, program.seen), final=True)
 
     def export(self, step: Step) -> ExportedProgram:
         self._context.enter("export")
@@ -176,7 +177,7 @@ class CommandRun(Listener):
                 if isinstance(cause, SetupError):
                     raise cause
         end = Finished()
-        unseen = self._outputs.account(end)
+        unseen = self._outputs.match_files(end)
         error = error if _is_failure(error) else unseen
         if not error and not end.files:
             nothing = CommandError("it ended without emitting a program: nothing called `to_executorch`")

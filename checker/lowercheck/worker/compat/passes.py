@@ -5,8 +5,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from torch.export import ExportedProgram
-
 from lowercheck.worker.compat.patching import defining, find, moved, wrap, wrap_attribute
 from lowercheck.worker.observe.recorder import Recorder
 
@@ -34,16 +32,9 @@ def observe_passes(recorder: Recorder) -> None:
         run = functools.partial(stock, subject, *args, **kwargs)
         return recorder.observe(pass_name(stock), pass_owner(stock), subject, run)
 
-    def to_edge(
-        stock: Callable[..., Any],
-        config: object,
-        program: ExportedProgram,
-        *args: Any,
-        **kwargs: Any,
-    ) -> Any:
-        return recorder.observe(
-            "to_edge", stock, program, functools.partial(stock, config, program, *args, **kwargs)
-        )
+    def to_edge(stock: Callable[..., Any], config: Any, program: object, *args: Any, **kwargs: Any) -> Any:
+        run = functools.partial(stock, config, program, *args, **kwargs)
+        return recorder.observe("to_edge", stock, program, run)
 
     bases = (
         find("torch.fx.passes.infra.pass_base:PassBase"),

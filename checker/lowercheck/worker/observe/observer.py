@@ -22,7 +22,7 @@ from lowercheck.worker.compat.emitted import size_and_digest
 from lowercheck.worker.compat.entry_points import Step
 from lowercheck.worker.compat.patching import moved
 from lowercheck.worker.context import Context
-from lowercheck.worker.observe import cautions, notes, outline
+from lowercheck.worker.observe import executorch_warnings, notes, outline
 from lowercheck.worker.observe.leftovers import Leftovers
 from lowercheck.worker.observe.observations import Gathered, Observations
 from lowercheck.worker.observe.recorder import Recorder, Revision, Track
@@ -127,7 +127,7 @@ class Observer:
         for name, handler in handlers.items():
             entry_points.intercept(name, functools.partial(self._enter, name, handler))
         self._hook_what_is_imported()
-        cautions.listen(self.seen)
+        executorch_warnings.listen(self.seen)
 
     def conclude(self) -> None:
         """Add what holds whether or not the program was emitted."""

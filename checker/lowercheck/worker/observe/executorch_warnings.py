@@ -31,7 +31,7 @@ def listen(seen: Observations) -> None:
         )
 
 
-def with_warnings(numerics: Numerics, seen: Observations) -> Numerics:
+def added_to(numerics: Numerics, seen: Observations) -> Numerics:
     """Adds those that running the program has not already confirmed or refuted."""
     settled = {warner.kind for warner in WARNERS.values() if warner.a_run_settles_it and numerics.calls}
     settled |= {fault.kind for fault in (*numerics.faults, *numerics.warnings)}
