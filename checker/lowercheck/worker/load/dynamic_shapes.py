@@ -39,7 +39,7 @@ def of_program(method: Method) -> Any:
     program = method.model
     if not program.range_constraints:
         return None
-    values = iter(graphs.input_values(program))
+    values = iter(graphs.tensors(graphs.input_values(program)))  # an integer may be an input too
 
     def dimension(size: torch.SymInt) -> torch.export.Dim:
         bounds = program.range_constraints.get(size.node.expr)

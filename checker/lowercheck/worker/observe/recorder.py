@@ -33,7 +33,7 @@ class Revision:
     snapshot: Snapshot
     through: str  # the last pass that left it so
     owns_constants: bool = False
-    team: bool = False  # the team's own code made it
+    by_user: bool = False  # a pass of the user's own made it
 
 
 @dataclass(eq=False)
@@ -273,7 +273,7 @@ def _mark_as_users(track: Track, name: str, before: Snapshot) -> None:
     last = track.revisions[-1]
     if last.made_by != name and before.is_folded:
         track.revisions.append(Revision(name, last.snapshot, name))
-    track.revisions[-1].team |= track.revisions[-1].made_by == name
+    track.revisions[-1].by_user |= track.revisions[-1].made_by == name
 
 
 def _copy_constants(track: Track) -> None:

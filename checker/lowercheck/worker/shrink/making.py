@@ -17,6 +17,7 @@ from lowercheck.worker.load.exporting import Model
 from lowercheck.worker.shrink import script, settings, source, trials
 from lowercheck.worker.shrink.graph import Cut, Graph, NoReproducer, operators
 from lowercheck.worker.shrink.shrinking import Shrinker
+from lowercheck.worker.verify import outputs
 
 _SEEDS = 4
 _SLOWEST = 5  # times the whole graph's trial: a part that takes longer hangs
@@ -83,11 +84,11 @@ class _Maker:
         )
 
     def _failing_method(self, model: Model) -> Graph:
+        output = self._wanted.numerics.output
+        returns_writes = output is not None and not outputs.is_result(output)
         for method in model.methods.values():
             began = time.monotonic()
-            graph = Graph(
-                method, returns_writes=(self._wanted.numerics.output or "").startswith(("buffer", "updated"))
-            )
+            graph = Graph(method, returns_writes=returns_writes)
             if graph.whole.calls and self._fails(graph, graph.whole, None):
                 self._patience = min(self._patience, 30 + _SLOWEST * (time.monotonic() - began))
                 return graph

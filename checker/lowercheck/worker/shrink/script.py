@@ -18,6 +18,7 @@ from lowercheck.worker.shrink import replay
 from lowercheck.worker.shrink.excerpt import Excerpts
 from lowercheck.worker.shrink.source import Source
 from lowercheck.worker.shrink.trials import suspects
+from lowercheck.worker.verify import outputs
 
 MISMATCH = "the lowered program computes different numbers"
 
@@ -26,8 +27,8 @@ def render(source: Source, pipeline: Pipeline, failure: Result) -> str:
     excerpts = Excerpts()
     parts = [*_start(source, pipeline, excerpts), *_steps(source, pipeline, failure, excerpts)]
     if not failure.error:
-        output, tolerance = failure.numerics.output or "", failure.numerics.tolerance or 0
-        index = f"[{output.split()[1]}]" if output.startswith("output") else ""
+        position, tolerance = outputs.position(failure.numerics.output or ""), failure.numerics.tolerance or 0
+        index = "" if position is None else f"[{position}]"
         parts.append(
             f"torch.testing.assert_close(\n    actual{index}, expected{index}, rtol=0, atol={tolerance}, "
             f'equal_nan=True, check_dtype=False,\n    msg=lambda details: f"{MISMATCH}\\n{{details}}",\n)'

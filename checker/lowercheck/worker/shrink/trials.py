@@ -25,6 +25,7 @@ from lowercheck.worker import crashes
 from lowercheck.worker.context import Context
 from lowercheck.worker.load import exporting, models
 from lowercheck.worker.shrink.source import Source
+from lowercheck.worker.verify import outputs
 from lowercheck.worker.verify.calls import Script
 from lowercheck.worker.verify.model_state import ModelState
 from lowercheck.worker.verify.scripting import script_of
@@ -36,7 +37,7 @@ def is_same_failure(wanted: Reproducer, result: Result) -> bool:
     if wanted.crash:
         return result.error is not None and _identity(result.error) == _identity(wanted.crash)
     found = result.numerics
-    if found.status != "mismatch" or not (found.output or "").startswith(("output", "the outputs")):
+    if found.status != "mismatch" or not outputs.is_result(found.output or ""):
         return False
     # Which passes can be told apart depends on the graph.
     return bool(set(suspects(found)) & set(suspects(wanted.numerics)))

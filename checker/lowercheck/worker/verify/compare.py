@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lowercheck.config.plan import Tolerance
-from lowercheck.worker.verify.outputs import UNSEEN, Outputs, is_update, results
+from lowercheck.worker.verify.outputs import ALL_RESULTS, UNSEEN, Outputs, is_update, results
 
 # A share of the output's peak, for the least precise dtype in the graph.
 _RELATIVE = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
@@ -59,7 +59,7 @@ class Judge:
         wanted, given = results(self.expected), results(actual)
         if len(wanted) != len(given):
             return Difference(
-                "the outputs", math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
+                ALL_RESULTS, math.inf, 0, remark=f"are {len(given)} where the model has {len(wanted)}"
             )
         lost, renamed = self.updates - actual.keys(), set(filter(is_update, actual)) - self.updates
         if len(lost) > len(renamed):  # before 1.5, Arm's passes give a buffer another name

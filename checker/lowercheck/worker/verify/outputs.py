@@ -12,11 +12,21 @@ T = TypeVar("T")
 # Under "output 0", "output 1", ... and, for what it updates in place, "buffer NAME" or "updated input 0"
 Outputs = dict[str, Any]
 Buffers = dict[str, Tensor]  # by their names in one method
+ALL_RESULTS = "the outputs"  # what differs when there are too many or too few
 UNSEEN = object()  # a result that cannot be had
 
 
 def is_update(name: str) -> bool:
     return not name.startswith("output")
+
+
+def is_result(name: str) -> bool:
+    return name == ALL_RESULTS or not is_update(name)
+
+
+def position(name: str) -> int | None:
+    """That of one result, as `numbered` gave it."""
+    return None if is_update(name) else int(name.split()[1])
 
 
 def is_buffer(name: str) -> bool:

@@ -49,7 +49,7 @@ class Partition:
                 misleading = "its graph no longer means the same on the CPU"
             misleading = misleading or self.runtime.passes_that_change_meaning.get(revision.made_by)
             run = partial(self._run_graph, revision.snapshot, misleading)
-            self.versions.append(_Version(revision.made_by, revision.through, run, revision.team))
+            self.versions.append(_Version(revision.made_by, revision.through, run, revision.by_user))
         self.keeps_updates = bool(self.updates) and self.runtime.keeps_updates(lowered)
         can_simulate = not view and not self.keeps_updates  # a simulation keeps none
         self.simulation = self.runtime.simulation(lowered, self.delegate) if can_simulate else None
