@@ -14,7 +14,7 @@ from torch.export import ExportedProgram
 from lowercheck.backends.tosa import shapes
 from lowercheck.backends.tosa.tools import find_tool
 from lowercheck.cache.digests import digest
-from lowercheck.worker import sharing
+from lowercheck.worker import graphs, sharing
 from lowercheck.worker.compat.runtime import Aborted
 from lowercheck.worker.load.fingerprint import tree_text
 from lowercheck.worker.observe.observations import Delegate
@@ -49,7 +49,7 @@ def _simulate(
 ) -> list[Tensor]:
     arrays = [
         _array(value.permute(_memory_order(like)))
-        for value, like in zip(inputs, _declared(program), strict=True)
+        for value, like in zip(inputs, graphs.input_values(program), strict=True)
         if isinstance(value, Tensor)
     ]
     if _is_dynamic(program):
@@ -69,13 +69,9 @@ def _simulate(
     return [_tensor(result, like) for result, like in zip(results, wanted, strict=True)]
 
 
-def _declared(program: ExportedProgram) -> list[Any]:
-    names = program.graph_signature.user_inputs  # a property that walks the whole signature
-    return [node.meta["val"] for node in program.graph.nodes if node.name in names]
-
-
 def _is_dynamic(program: ExportedProgram) -> bool:
-    return any(type(size) is not int for like in _declared(program) for size in getattr(like, "shape", ()))
+    declared = graphs.input_values(program)
+    return any(type(size) is not int for like in declared for size in getattr(like, "shape", ()))
 
 
 @functools.cache

@@ -22,7 +22,7 @@ def kernel_of(target: object) -> Kernel:
         return "none", None
     if operators.is_size_arithmetic(overload):
         return "portable", None
-    names = {_qualified(each) for each in (schema, operators.out_variant(overload)) if each}
+    names = {kernel_name(each) for each in (schema, operators.out_variant(overload)) if each}
     if names & _portable():
         return "portable", None
     if not names & runtime.operator_names():
@@ -32,7 +32,7 @@ def kernel_of(target: object) -> Kernel:
     return "other", "optimized" if overload.namespace == "aten" else overload.namespace
 
 
-def _qualified(schema: FunctionSchema) -> str:
+def kernel_name(schema: FunctionSchema) -> str:
     return f"{schema.name}.{schema.overload_name}".rstrip(".")
 
 

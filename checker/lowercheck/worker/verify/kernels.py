@@ -10,6 +10,7 @@ from torch.fx import Node
 
 from lowercheck.worker import graphs
 from lowercheck.worker.compat.names import OpOverload, pytree, schema_of
+from lowercheck.worker.observe.kernels import kernel_name
 from lowercheck.worker.verify import interpreter
 from lowercheck.worker.verify.pausing import Pause
 
@@ -21,7 +22,7 @@ def name_of(operator: schema.Operator) -> str:
 
 def of_node(node: Node) -> str | None:
     found = schema_of(node.target)
-    return f"{found.name}.{found.overload_name}".rstrip(".") if found else None
+    return kernel_name(found) if found else None
 
 
 @functools.cache

@@ -24,7 +24,7 @@ class _Version(NamedTuple):
     made_by: str
     through: str
     run: Callable[[list[Any], Buffers], Outputs]
-    team: bool = False
+    by_user: bool = False
 
 
 class Partition:
@@ -82,7 +82,7 @@ class Partition:
     def gap(self) -> str | None:
         """After a run: why what ran is not what the backend was handed last."""
         if self.stopped:
-            names = ", ".join(dict.fromkeys(each.made_by for each in self.versions_not_run if each.team))
+            names = ", ".join(dict.fromkeys(each.made_by for each in self.versions_not_run if each.by_user))
             return self.stopped + (f"; nothing checked {names}" if names else "")
         is_known = self.simulation or (self.delegate and self.runtime.serializes_graph_as_is)
         return None if is_known else f"what {self.lowered.backend_id} compiles cannot be run here"

@@ -171,10 +171,8 @@ class _Writer:
             is_new = path not in paths if len(paths) < branches.MAX_PATHS else path - set().union(*paths)
             if path and is_new and self._try(call):
                 paths.add(path)
-        modules = graphs.graph_modules(self._methods[example.method].program.graph_module)
-        nodes = [
-            node for module in modules for node in module.graph.nodes if graphs.op_name(node.target) == "cond"
-        ]
+        module = self._methods[example.method].program.graph_module
+        nodes = [node for node in graphs.all_nodes(module) if graphs.op_name(node.target) == "cond"]
         for op, node in zip(found, nodes, strict=False):
             for side in {True, False} - {side for path in paths for key, side in path if key == op.key}:
                 where = locations.near_node(self._ownership, node)
