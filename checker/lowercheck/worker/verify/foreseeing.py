@@ -35,10 +35,11 @@ def explain_faults(tally: Tally, script: Script, shipped: ShippedProgram, *, on_
     found = [one for one in tally.facts.faults if one.kind == "abort" or one.pass_ in steps]
     if not (ran and found):
         return
-    shipped.devices = {}
+    devices, shipped.devices = shipped.devices, {}
     for session in script.sessions:  # for the delegates' inputs
         with contextlib.suppress(Aborted, Unrunnable):
             list(map(shipped.load().call, [call for call in session if call.method in shipped.plans]))
+    shipped.devices = devices  # a metric must still be scored on them
     causes = [each.fault for each in _foreseen(shipped, ran)]
     for fault in found:
         if cause := next((one for one in causes if one.status == fault.status), None):
