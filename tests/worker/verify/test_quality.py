@@ -115,3 +115,15 @@ def test_a_metric_that_gives_no_number_fails(check):
     result = check(settings="metric: {function: 'builtins:repr'}")
     assert (result.status, result.numerics.status) == ("fail", "failed")
     assert "must return a finite number" in result.numerics.faults[0].reason
+
+
+def test_a_random_output_is_not_taken_for_noise(repo):
+    repo.write("model.py", MODEL)
+    repo.edit("model.py", "self.first(x)).relu())", "self.first(x)).relu()), torch.rand(4, 8)")
+    result = repo.check_one("""
+        allow: ['*']
+        models:
+          m: {factory: 'model.py:build', samples: 'model.py:good', targets: xnnpack, quantize: true}
+        """)
+    assert (result.status, result.numerics.reason) == ("pass", "output 1 is random")
+    assert (result.numerics.quality.output, result.numerics.quality.snr > 20) == ("output 0", True)

@@ -133,7 +133,6 @@ class ProgramCheck:
                 tally.add(faults.fixed_size(faults.differs(call, worst), call))
             return True
         judge = self._judge(ref_call, self._expected(ref_call), leeway)
-        self._meter.add(call, actual)
         if self._vacuous.get(call.method, True):
             exact = call.expected if call.method in self._quantized else None
             self._vacuous[call.method] = _why_agreeing_proves_little(judge.expected, exact)
@@ -147,6 +146,7 @@ class ProgramCheck:
             inner = [tensor for partition in shipped.stood_in for tensor in partition.layers]
             points = partial(timeline.of_program, shipped, ref_call, actual if on_runner else None)
             Verdict(tally, judge, ref_call, actual).reach(points, self._graphs, inner)
+        self._meter.add(call, {name: value for name, value in actual.items() if name not in judge.ignored})
         return True
 
     def _report_abort(self, ref_call: ReferenceCall, abort: Aborted) -> None:
