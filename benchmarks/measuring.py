@@ -28,6 +28,7 @@ class Measured:
 def measure(command: list[str], folder: Path, *, one_core: bool = False, memory: bool = False) -> Measured:
     """Sampling memory takes a few percent of a core, so it is only done on request."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # so that orphans' time is counted
+    _collect_orphans()  # of a run that was not measured
     pin = (lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})) if one_core else None
     with (folder / "stdout").open("w+b") as output, (folder / "stderr").open("wb") as errors:
         began, spent, peak = time.perf_counter(), _cpu_seconds(), 0
@@ -39,11 +40,15 @@ def measure(command: list[str], folder: Path, *, one_core: bool = False, memory:
         if process.wait() not in (0, 1):
             raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'stderr').read_text()[-2000:]}")
         seconds = time.perf_counter() - began
-        with contextlib.suppress(ChildProcessError):
-            while True:
-                os.wait()
+        _collect_orphans()
         output.seek(0)
         return Measured(seconds, _cpu_seconds() - spent, peak, output.read())
+
+
+def _collect_orphans() -> None:
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
 
 
 def _cpu_seconds() -> float:
