@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy
 import torch
-import xxhash
 from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 
+from lowercheck.cache.digests import digest
 from lowercheck.worker.compat.names import FakeTensor, OpOverload, pytree, real_tensors, schema_of
 
 DELEGATE = "executorch_call_delegate"
@@ -141,4 +141,4 @@ def tensor_digest(tensor: torch.Tensor) -> str:
         content = (
             numpy.from_dlpack(flat.as_strided(flat.shape, (1,)).view(torch.uint8)) if flat.numel() else b""
         )
-        return xxhash.xxh3_128_hexdigest(content)
+        return digest(content)

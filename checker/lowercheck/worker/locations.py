@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from torch.fx import Node
 
 from lowercheck.ownership import Ownership, is_plumbing
+from lowercheck.results import Located
 
 _FRAME = re.compile(r'File "(.+)", line (\d+), in ')
 _MACHINERY = re.compile(
@@ -34,6 +35,10 @@ def of_frames(ownership: Ownership, frames: Iterable[tuple[str, int]]) -> Locati
         elif not path.startswith("<") and not is_plumbing(path):
             location = Location(location.file, location.line, ownership.library_file(path), line)
     return location
+
+
+def of_located(one: Located) -> Location:
+    return Location(one.file, one.line, one.library_file, one.library_line)
 
 
 def of_node(ownership: Ownership, node: Node) -> Location:

@@ -7,7 +7,7 @@ import torch
 from torch.fx import Node
 
 from lowercheck.ownership import Ownership
-from lowercheck.results import Edit, Located, Result
+from lowercheck.results import Edit, Result
 from lowercheck.worker import graphs, locations
 from lowercheck.worker.compat.names import OpOverload
 from lowercheck.worker.load.models import Exported, RegistrationError
@@ -32,7 +32,7 @@ _AXIS_BY_AXIS = ("sum", "mean", "amax", "amin")
 def nearby(ownership: Ownership, methods: Mapping[str, Exported], result: Result) -> list[Edit]:
     """For the calls on each line that the backend had trouble with."""
     troubles = [*result.leftovers, *result.refused, *filter(None, [result.error])]
-    places = {_place(one) for one in troubles}
+    places = set(map(locations.of_located, troubles))
     found = {
         (where, graphs.op_name(node.target), argument, value): None
         for node in (_calls(methods) if places else ())
@@ -122,13 +122,10 @@ def _calls(methods: Mapping[str, Exported]) -> list[Node]:
     return list(filter(graphs.is_call, nodes))
 
 
-def _place(one: Located) -> locations.Location:
-    return locations.Location(one.file, one.line, one.library_file, one.library_line)
-
-
 def _is_at(where: locations.Location, edit: Edit) -> bool:
     """A call with no line of the user's has since been given the config's."""
-    return where == _place(edit) or (where.file is None and where[2:] == _place(edit)[2:])
+    place = locations.of_located(edit)
+    return where == place or (where.file is None and where[2:] == place[2:])
 
 
 def _outputs(methods: Mapping[str, Exported]) -> list[torch.Tensor]:

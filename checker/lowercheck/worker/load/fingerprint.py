@@ -6,6 +6,7 @@ import numpy
 import torch
 import xxhash
 
+from lowercheck.cache.digests import digest
 from lowercheck.jobs import Built
 from lowercheck.worker import locations
 from lowercheck.worker.compat.names import pytree
@@ -58,7 +59,7 @@ def _text(value: object) -> str:
     if isinstance(value, Mapping):  # one that pytree does not know, such as a tokenizer's output
         return tree_text(dict(value))
     if isinstance(value, numpy.ndarray):
-        return f"{value.dtype} {value.shape} {xxhash.xxh3_128_hexdigest(value.tobytes())}"
+        return f"{value.dtype} {value.shape} {digest(value.tobytes())}"
     if isinstance(value, torch.Tensor):
         return f"{type(value).__name__} {_type(value)} {value.requires_grad} {tensor_digest(value)}"
     return f"{value.__module__}.{value.__name__}" if hasattr(value, "__name__") else repr(value)

@@ -90,7 +90,7 @@ def explained(fault: Fault, cause: Fault) -> None:
     if not fault.advice:
         likely = f"likely cause: {cause.title}: {(cause.reason or '').splitlines()[0]}"
         fault.reason, fault.advice = "\n".join(filter(None, [likely, fault.reason])), cause.advice
-        _at(fault, Location(cause.file, cause.line, cause.library_file, cause.library_line))
+        _at(fault, locations.of_located(cause))
 
 
 def capped_size(fault: Fault, call: Call) -> Fault:
